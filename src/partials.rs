@@ -1,0 +1,73 @@
+//! Per-session rows as JSON Lines, so that many machines can read and one can merge.
+
+use crate::settings::Settings;
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::io::Write;
+use stillroom_model::Extracted;
+use stillroom_read::{Extractor, Input, Scan, Source, Tally};
+
+#[derive(Deserialize, Serialize)]
+struct Line<'a, Stream> {
+    partial: &'a str,
+    kind: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stream: Option<Stream>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tally: Option<Tally>,
+}
+
+/// Names the release, data and settings that rows depend on. Hashing the data is skipped unless `needed`.
+pub fn version(settings: &Settings, needed: bool) -> String {
+    let fingerprint = || stillroom_extract::rules::data_fingerprint().and_number(settings.fingerprint().0);
+    needed.then(|| format!("{}-{}", env!("CARGO_PKG_VERSION"), fingerprint())).unwrap_or_default()
+}
+
+pub fn write<X: Extractor>(
+    scan: &Scan,
+    sources: &[Source],
+    extractor: &X,
+    version: &str,
+    out: &mut impl Write,
+) -> Result<Tally> {
+    let mut print = |stream, tally| -> Result<()> {
+        serde_json::to_writer(
+            &mut *out,
+            &Line::<Extracted<X::Rows>> { partial: version, kind: X::NAME, stream, tally },
+        )
+        .map_err(std::io::Error::from)?;
+        Ok(writeln!(out)?)
+    };
+    let tally = scan.extract(sources, extractor, |stream| print(Some(stream), None))?;
+    print(None, Some(tally.clone()))?;
+    Ok(tally)
+}
+
+pub(crate) fn read<X: Extractor>(
+    source: &Source,
+    version: &str,
+    mut emit: impl FnMut(Extracted<X::Rows>) -> Result<()>,
+) -> Result<Tally> {
+    let (mut total, mut number, mut result) = (Tally::default(), 0, Ok(()));
+    let mut take = |text: &str| -> Result<()> {
+        let line: Line<&RawValue> = serde_json::from_str(text).context("it is not the output of `distill map`")?;
+        ensure!(
+            line.partial == version,
+            "it was mapped by another version or with other settings ({}, not {version}); map it again",
+            line.partial
+        );
+        if line.kind == X::NAME {
+            total.add(line.tally.unwrap_or_default());
+            line.stream.into_iter().try_for_each(|stream| emit(serde_json::from_str(stream.get())?))?;
+        }
+        Ok(())
+    };
+    Input::open(source)?.lines(|text| {
+        number += 1;
+        if result.is_ok() && !text.trim().is_empty() {
+            result = take(text).with_context(|| format!("{}:{number}", source.path.display()));
+        }
+    })?;
+    result.map(|()| total)
+}

@@ -1,0 +1,268 @@
+//! Cutting a prompt into clauses, leaving out what was pasted into it.
+
+use std::borrow::Cow;
+use stillroom_model::words::{Words, is_unspaced};
+
+/// Longer than anyone's rule.
+const LONGEST_CLAUSE: usize = 420;
+/// A sentence longer than this is cut at every joint, not only before a new instruction.
+const LONG_SENTENCE: usize = 150;
+const JOINTS: [&str; 8] = [", and ", ", but ", ", also ", ", then ", ", so ", " - ", " — ", " and "];
+const NEW_INSTRUCTION: [&str; 14] = [
+    "always ",
+    "never ",
+    "don't ",
+    "dont ",
+    "do not ",
+    "make sure",
+    "remember",
+    "please ",
+    "also ",
+    "ensure ",
+    "from now on",
+    "keep ",
+    "stop ",
+    "use ",
+];
+
+pub struct Clause<'a> {
+    pub text: Cow<'a, str>,
+    /// It sits in a document or report that the person may not have written.
+    pub quoted: bool,
+}
+
+pub fn cut(prompt: &str) -> Vec<Clause<'_>> {
+    let is_document = is_document(prompt);
+    let (mut clauses, mut fenced, mut lead_in, mut in_opening) = (Vec::new(), false, None::<&str>, true);
+    for raw in prompt.lines() {
+        let line = raw.trim();
+        if line.matches("```").count() % 2 == 1 {
+            fenced = !fenced;
+            // Words before an opening fence are still the person's.
+            if !fenced || line.starts_with("```") {
+                continue;
+            }
+        } else if fenced {
+            continue;
+        }
+        let line = line.split("```").next().unwrap_or(line);
+        if line.is_empty() {
+            in_opening &= clauses.is_empty();
+            continue;
+        }
+        let item = list_item(line);
+        if item.is_none() {
+            lead_in = governing_words(line);
+        }
+        in_opening &= !line.starts_with('#') && item.is_none();
+        let text = item.unwrap_or(line);
+        if lead_in.is_some() && item.is_none() || line.starts_with('#') && is_document || is_pasted(text) {
+            continue;
+        }
+        let quoted = is_document && !in_opening || text.starts_with("**") || text.contains('—') && text.len() > 120;
+        for (index, sentence) in sentences(text.trim_start_matches(['#', ' '])).enumerate() {
+            match lead_in.filter(|_| {
+                index == 0
+                    && (lead_in == Some("Always")
+                        || !Words::of(sentence)
+                            .iter()
+                            .take(2)
+                            .any(|word| matches!(word, "no" | "not" | "dont" | "never")))
+            }) {
+                Some(lead_in) => {
+                    clauses.push(Clause { text: format!("{lead_in} {}", lower_first(sentence)).into(), quoted })
+                }
+                None => split_joints(sentence, &mut |text| clauses.push(Clause { text: text.into(), quoted })),
+            }
+        }
+    }
+    clauses.retain(|clause| (4..=LONGEST_CLAUSE).contains(&clause.text.len()));
+    clauses
+}
+
+/// Whether the prompt is laid out like a spec, a plan or another agent's report.
+fn is_document(prompt: &str) -> bool {
+    let lines = || prompt.lines().map(str::trim_start);
+    let structure =
+        || lines().filter(|line| line.starts_with("##") || line.starts_with("# ") || line.contains("**")).count();
+    prompt.len() > 4000 || prompt.len() > 600 && structure() >= 3 || prompt.contains(['⏺', '⎿', '●'])
+}
+
+pub fn list_item(line: &str) -> Option<&str> {
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let marks: &[&str] =
+        if numbered.len() < line.len() { &[". ", ") ", "、"] } else { &["- ", "* ", "• ", "+ ", "・"] };
+    marks.iter().find_map(|mark| numbered.strip_prefix(mark)).map(|item| item.trim_start_matches("[ ] ").trim())
+}
+
+/// The words to put before each item of a list that `line` opens, as in "Do NOT:".
+fn governing_words(line: &str) -> Option<&str> {
+    let heading = line.trim_matches(['#', '*', '_', ' ']);
+    (heading.len() < 60 && (heading.ends_with([':', '：']) || heading.len() < line.len())).then_some(())?;
+    let words = Words::of(heading);
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word));
+    let is_denial = (0..words.len()).any(|index| words.negates(index) || words.denies_backwards(index));
+    match words.len() {
+        _ if has(&["avoid", "forbidden", "prohibited", "banned"]) => Some("Avoid:"),
+        _ if is_denial && words.is_foreign() && words.len() <= 8 => Some(heading),
+        _ if has(&["use"]) && is_denial && words.terms().is_empty() => Some("Do not use"),
+        _ if has(&["never"]) && words.terms().len() <= 1 => Some("Never"),
+        _ if has(&["donts"])
+            || is_denial
+                && words
+                    .terms()
+                    .iter()
+                    .all(|term| matches!(&*term.0, "follow" | "rule" | "allow" | "circumst" | "under")) =>
+        {
+            Some("Do not")
+        }
+        ..=3 if has(&["always"]) && words.terms().is_empty() && !has(&["use"]) => Some("Always"),
+        _ => None,
+    }
+}
+
+fn lower_first(text: &str) -> String {
+    let first = text.split(' ').next().unwrap_or(text);
+    let is_plain_word = first.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    if is_plain_word { first.to_lowercase() + &text[first.len()..] } else { text.into() }
+}
+
+/// Whether a line is code, a log, a table or a quotation.
+fn is_pasted(line: &str) -> bool {
+    const STARTS: [&str; 22] = [
+        ">",
+        "|",
+        "$ ",
+        "at ",
+        "//",
+        "/*",
+        "{",
+        "}",
+        "<",
+        "[",
+        "error",
+        "Error",
+        "ERROR",
+        "warning:",
+        "WARN",
+        "Traceback",
+        "File \"",
+        "import ",
+        "+",
+        "@@",
+        "npm ERR",
+        "PS ",
+    ];
+    let (mut letters, mut symbols, mut in_code) = (0, 0, false);
+    for byte in line.bytes() {
+        match byte {
+            b'`' => in_code = !in_code,
+            _ if in_code => {}
+            b'{'
+            | b'}'
+            | b'['
+            | b']'
+            | b'='
+            | b';'
+            | b'<'
+            | b'>'
+            | b'|'
+            | b'\\'
+            | b'$'
+            | b'\t'
+            | b'0'..=b'9'
+            | b':' => symbols += 1,
+            b' ' => {}
+            _ => letters += 1,
+        }
+    }
+    let is_drawing = line.starts_with(|c| matches!(c, '\u{2190}'..='\u{27bf}'));
+    let is_marked = STARTS.iter().any(|start| line.starts_with(start))
+        && !["[Image", "at least", "at the", "errors ", "error messages", "Errors ", "Error messages"]
+            .iter()
+            .any(|start| line.starts_with(start));
+    symbols * 6 > letters
+        || is_drawing
+        || is_marked
+        || line.ends_with([';', '{']) && line.contains(['(', '='])
+        || line.contains("    ")
+}
+
+fn sentences(line: &str) -> impl Iterator<Item = &str> {
+    let (mut rest, mut in_code) = (line, false);
+    std::iter::from_fn(move || {
+        let end = rest.char_indices().find(|&(at, c)| {
+            in_code ^= c == '`';
+            let is_abbreviation = || {
+                ["e.g", "i.e", " etc", " vs", " np", "z.B", " ex", " ."].iter().any(|short| rest[..at].ends_with(short))
+            };
+            matches!(c, '。' | '！' | '？' | '；')
+                || !in_code
+                    && matches!(c, '.' | '!' | '?' | ';')
+                    && rest[at + 1..].starts_with(' ')
+                    && !is_abbreviation()
+        });
+        let (sentence, after) = rest.split_at(end.map_or(rest.len(), |(at, c)| at + c.len_utf8()));
+        rest = after.trim_start();
+        (!sentence.is_empty()).then_some(sentence.trim())
+    })
+}
+
+/// Splits "fix the menu, and never touch the generated files" in two.
+fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
+    let is_long = sentence.len() > LONG_SENTENCE;
+    // What follows a condition or a prohibition may depend on it.
+    let is_bound = ["if ", "when", "before ", "after ", "unless ", "once ", "for ", "in "]
+        .iter()
+        .any(|word| starts_with(sentence, word));
+    let mut start = 0;
+    for (at, c) in
+        sentence.char_indices().filter(|&(_, c)| matches!(c, ',' | ' ' | '，') && sentence.len() <= 4 * LONGEST_CLAUSE)
+    {
+        let rest = &sentence[at..];
+        let joint =
+            JOINTS.into_iter().chain([", ", "，"]).find(|joint| rest.starts_with(joint)).filter(|_| at >= start + 12);
+        let Some(joint) = joint else { continue };
+        let after = &rest[joint.len()..];
+        let instructs =
+            NEW_INSTRUCTION.iter().any(|word| starts_with(after, word) && !(*word == "use " && joint != ", and "));
+        let is_weak = matches!(joint, ", " | " and " | "，");
+        let is_long_unspaced = c == '，' && is_long && at >= start + 45 && after.starts_with(is_unspaced);
+        let continues_rule = joint == ", " && NEW_INSTRUCTION.iter().any(|word| starts_with(&sentence[start..], word));
+        if after.len() >= 12 && !is_bound && !continues_rule && (instructs || is_long && !is_weak || is_long_unspaced) {
+            emit(&sentence[start..at]);
+            start = at + joint.len();
+        }
+    }
+    emit(&sentence[start..]);
+}
+
+fn starts_with(text: &str, word: &str) -> bool {
+    text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+}
+
+#[cfg(test)]
+mod tests {
+    fn cut(prompt: &str) -> Vec<String> {
+        super::cut(prompt).into_iter().map(|clause| clause.text.into_owned()).collect()
+    }
+
+    #[test]
+    fn a_list_item_keeps_the_prohibition_above_it() {
+        assert_eq!(
+            cut("Do NOT:\n- Edit the schema\n\n- push tags\nThanks"),
+            ["Do not edit the schema", "Do not push tags", "Thanks"]
+        );
+    }
+
+    #[test]
+    fn code_and_logs_are_left_out() {
+        assert_eq!(cut("it fails:\n```\nalways use x\n```\n12:03:44 [warn] retry=3\n> never do that"), ["it fails:"]);
+    }
+
+    #[test]
+    fn an_instruction_is_cut_from_its_task_but_not_from_its_condition() {
+        assert_eq!(cut("fix the menu, and never touch vendor code"), ["fix the menu", "never touch vendor code"]);
+        assert_eq!(cut("when editing SQL, always use upper case").len(), 1);
+    }
+}

@@ -1,0 +1,123 @@
+//! What one clause says: how rule-like it is, and which known topics or tools it is about.
+
+use super::catalogue::{Catalogue, Meaning};
+use super::classifier;
+use super::phrases::Search;
+use serde::{Deserialize, Serialize};
+use stillroom_model::words::Words;
+
+/// A guess from the classifier alone must be this sure to count toward a topic.
+const SURE_GUESS: f32 = 0.5;
+
+/// Something known to the catalogue, by its position there.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+pub enum About {
+    Topic(u16),
+    /// No pattern matched, but the classifier takes it for this topic.
+    LikelyTopic(u16),
+    Use(u16),
+    Avoid(u16),
+    Stack(u16),
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Judgement {
+    pub score: f32,
+    /// The person said that it should last.
+    pub lasting: bool,
+    pub about: Vec<About>,
+}
+
+impl Catalogue {
+    pub fn judge(&self, text: &str) -> Judgement {
+        let words = Words::of(text);
+        let (search, opinion) = (self.phrases.search(&words), classifier::judge(text, &words));
+        if search.has_any(&self.cues.passing) {
+            return Judgement { score: opinion.rule.min(0.2), lasting: false, about: Vec::new() };
+        }
+        let is_allowed = |topic: u16| !search.has_any(&self.topics[usize::from(topic)].unless);
+        let mut about = Vec::new();
+        for &pattern in &search.possible {
+            if let Some(&Meaning::Topic(topic)) = self.meanings.get(&pattern)
+                && !about.contains(&About::Topic(topic))
+                && search.find(pattern, true).is_some()
+                && is_allowed(topic)
+            {
+                about.push(About::Topic(topic));
+            }
+        }
+        let (guess, sureness) = opinion.topic;
+        if about.is_empty() && sureness >= SURE_GUESS {
+            let topic = self.topics.iter().position(|known| known.topic.id == guess).map(|topic| topic as u16);
+            about.extend(topic.filter(|&topic| is_allowed(topic)).map(About::LikelyTopic));
+        }
+        let choices = self.tool_choices(text, &search);
+        let is_choice = choices.iter().any(|choice| !matches!(choice, About::Stack(_)));
+        if is_choice {
+            about.clear();
+        }
+        about.extend(choices);
+        Judgement {
+            score: if is_choice { opinion.rule.max(0.7) } else { opinion.rule },
+            lasting: search.has_any(&self.cues.lasting),
+            about,
+        }
+    }
+
+    /// The tools that a clause names, in order, each with whether it is spoken against.
+    pub fn tools_named(&self, search: &Search) -> Vec<(u16, bool)> {
+        let tool = |&pattern| match self.meanings.get(&pattern)? {
+            Meaning::Tool(tool) => Some((search.find(pattern, false)?, *tool)),
+            Meaning::Topic(_) => None,
+        };
+        let mut named: Vec<(usize, u16)> = search.possible.iter().filter_map(tool).collect();
+        named.sort();
+        let is_replaced =
+            |at: usize| at > 0 && named.len() > 1 && matches!(search.words.get(at - 1), "over" | "from" | "replace");
+        named.iter().map(|&(at, tool)| (tool, search.is_negated(at) || is_replaced(at))).collect()
+    }
+
+    /// The terms of a clause that go beyond naming tools and asking for them.
+    pub fn particulars(&self, words: &Words, named: &[(u16, bool)]) -> usize {
+        let names: Vec<String> = named
+            .iter()
+            .flat_map(|&(tool, _)| Words::of(&self.tools[usize::from(tool)].name).terms())
+            .map(|term| term.0)
+            .collect();
+        words.terms().iter().filter(|(term, _)| !names.contains(term) && !self.general_terms.contains(term)).count()
+    }
+
+    fn tool_choices(&self, text: &str, search: &Search) -> Vec<About> {
+        let named = self.tools_named(search);
+        if named.is_empty() || search.has_any(&self.cues.asking) {
+            return Vec::new();
+        }
+        let tool = |index: u16| &self.tools[usize::from(index)];
+        let is_reproach = search.has_any(&self.cues.reproaching);
+        let is_turned = is_reproach && (named.len() == 1 || named.iter().any(|each| each.1));
+        // "Why are you using npm instead of pnpm?" speaks against the tool that it does not deny.
+        let (against, wanted): (Vec<_>, Vec<_>) =
+            named.iter().filter(|each| !tool(each.0).family.is_empty()).partition(|each| each.1 != is_turned);
+        let is_contrast =
+            against.iter().any(|a: &&(u16, bool)| wanted.iter().any(|w| tool(a.0).family == tool(w.0).family));
+        let is_scoped = search.words.iter().any(|word| matches!(word, "for" | "in" | "when" | "on" | "to" | "inside"));
+        let allowed = if search.words.is_foreign() {
+            3
+        } else if is_scoped {
+            0
+        } else {
+            1 + usize::from(is_contrast)
+        };
+        let is_choice = search.has_any(&self.cues.choosing) || !against.is_empty();
+        let is_general = is_choice && self.particulars(search.words, &named) <= allowed;
+        let mut choices = match (&wanted[..], &against[..]) {
+            ([only], _) if is_general => vec![About::Use(only.0)],
+            ([], _) if is_general => against.iter().map(|each| About::Avoid(each.0)).collect(),
+            _ => Vec::new(),
+        };
+        if choices.is_empty() && !text.ends_with('?') && search.has_any(&self.cues.declaring) {
+            choices.extend(named.iter().filter(|each| !each.1).map(|each| About::Stack(each.0)));
+        }
+        choices
+    }
+}

@@ -1,0 +1,88 @@
+//! How much evidence it takes to be written.
+
+use crate::candidate::Candidate;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use stillroom_model::{Fact, Pattern};
+
+/// The thresholds. Evidence is a sum over sessions, each of which adds up to 1.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Bar {
+    /// For a rule on a known topic.
+    pub topic: f32,
+    /// For a topic that is often a plain one-off request.
+    pub routine: f32,
+    /// For any other rule.
+    pub other: f32,
+    /// The most rules that one run proposes.
+    pub rules: usize,
+}
+
+impl Default for Bar {
+    fn default() -> Self {
+        Self { topic: 1.4, routine: 2.0, other: 1.3, rules: 30 }
+    }
+}
+
+const STACK_LINES: usize = 8;
+const COMMAND_LINES: usize = 8;
+/// A tool or command must be in this share of the sessions that the commonest of its kind is in.
+const STACK_SHARE: f32 = 0.15;
+const COMMAND_SHARE: f32 = 0.5;
+
+impl Bar {
+    pub(crate) fn apply(&self, candidates: &mut [Candidate], sessions: usize) {
+        // Commands compete with those that have the same label, such as `Test`.
+        let kind = |candidate: &Candidate| match candidate.statements[0] {
+            best if best.pattern == Pattern::Command => best.text.split(':').next().unwrap_or_default().to_owned(),
+            _ => String::new(),
+        };
+        let mut commonest: HashMap<String, usize> = HashMap::default();
+        for candidate in candidates.iter().filter(|candidate| !candidate.statements[0].pattern.is_rule()) {
+            let most = commonest.entry(kind(candidate)).or_default();
+            *most = candidate.sessions.max(*most);
+        }
+        for candidate in candidates {
+            let recurs = |share: f32| {
+                candidate.sessions >= sessions.min(2)
+                    && candidate.sessions as f32 >= share * commonest[&kind(candidate)] as f32
+            };
+            candidate.accepted = match candidate.statements[0].pattern {
+                _ if candidate.is_dictated() => true,
+                _ if candidate.firm().next().is_none() => false,
+                Pattern::StackMention => recurs(STACK_SHARE),
+                Pattern::Command => recurs(COMMAND_SHARE),
+                _ => self.admits(candidate, sessions),
+            };
+        }
+    }
+
+    fn admits(&self, rule: &Candidate, sessions: usize) -> bool {
+        let needed = match rule.subject() {
+            Some(subject) if subject.routine => self.routine,
+            Some(_) => self.topic,
+            None => self.other,
+        };
+        // Among many sessions, chance alone repeats a phrase a few times.
+        let needed = needed * (sessions as f32 / 60.0).max(1.0).powf(0.3);
+        if sessions <= 2 {
+            let is_clear =
+                rule.subject().is_some_and(|subject| !subject.routine) && rule.firm().any(|each| each.score >= 0.7);
+            return rule.is_explicit() || is_clear || rule.evidence_by_prompt >= needed;
+        }
+        rule.evidence >= needed
+            || rule.is_explicit() && (rule.sessions >= 2 || rule.subject().is_some() || sessions <= 5)
+    }
+
+    /// Keeps the file short: past each kind's limit, facts stay candidates.
+    pub(crate) fn limit(&self, facts: &mut [Fact]) {
+        let mut room = [self.rules, STACK_LINES, COMMAND_LINES];
+        for fact in facts.iter_mut().filter(|fact| fact.accepted && !fact.dictated) {
+            let room =
+                &mut room[if fact.pattern.is_rule() { 0 } else { 1 + usize::from(fact.pattern == Pattern::Command) }];
+            fact.accepted = *room > 0;
+            *room = room.saturating_sub(1);
+        }
+    }
+}
