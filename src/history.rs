@@ -34,6 +34,8 @@ pub struct Selection {
     pub period: Period,
     pub no_cache: bool,
     pub no_redact: bool,
+    /// The output is for other people, so e-mail addresses are redacted too.
+    pub sharing: bool,
 }
 
 /// Transcripts that have been found, with everything needed to read them.
@@ -60,8 +62,19 @@ pub struct Log {
 
 impl History {
     pub fn open(selection: Selection, environment: Environment) -> Result<Self> {
-        let Selection { paths, sources, partials, folder, all, adapter, mut readers, period, no_cache, no_redact } =
-            selection;
+        let Selection {
+            paths,
+            sources,
+            partials,
+            folder,
+            all,
+            adapter,
+            mut readers,
+            period,
+            no_cache,
+            no_redact,
+            sharing,
+        } = selection;
         readers.extend(stillroom_agents::readers());
         let forced = adapter.as_deref().map(|name| reader_named(&readers, name)).transpose()?;
         let (mut found, mut project_folders) = (Found { sources, ..Found::default() }, Vec::new());
@@ -96,9 +109,11 @@ impl History {
             Some(settings.fingerprint().and(format!("{:?} {} {adapter:?}", program.modified().ok()?, program.len())))
         };
         let has_home = environment.home.is_absolute();
-        let cache =
-            key().filter(|_| !no_cache && has_home).map(|key| Cache { folder: Folder::Cache.path(&environment), key });
+        let cache = key()
+            .filter(|_| !no_cache && !sharing && has_home)
+            .map(|key| Cache { folder: Folder::Cache.path(&environment), key });
         let redactor = if no_redact { Redactor::off() } else { Redactor::with_patterns(&settings.redact)? };
+        let redactor = if sharing { redactor.for_sharing() } else { redactor };
         let projects = Projects::new(environment.home.clone(), (!is_named).then(|| project.clone()));
         let scan = Scan { readers, forced, redactor, projects, all_projects: all, cache, ..Scan::default() };
         Ok(Self {

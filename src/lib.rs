@@ -14,9 +14,12 @@
 //! # anyhow::Ok(())
 //! ```
 
+pub mod audit;
+pub mod audit_history;
 mod folders;
 mod history;
 pub mod instruction_file;
+pub mod one_session;
 pub mod partials;
 pub mod rules;
 pub mod settings;

@@ -3,6 +3,7 @@
 mod commands;
 mod output;
 mod scope;
+mod session_choice;
 mod stdin;
 
 use clap::{ArgAction, Parser, Subcommand};
@@ -37,10 +38,18 @@ struct Cli {
 enum Command {
     /// Accept, edit or reject the candidates that fell below the bar
     Review(commands::review::Arguments),
+    /// Audit context rot and cost across sessions
+    Audit(commands::audit::Arguments),
+    /// Run the audit on a schedule
+    Schedule(commands::schedule::Arguments),
+    /// Explain what filled one session's context, as a page
+    Report(commands::report::Arguments),
     /// List the sessions found
     Sessions(commands::sessions::Arguments),
     /// Stream every event, redacted, as JSON Lines
     Events(commands::events::Arguments),
+    /// Turn transcripts into partial results that `distill` and `audit` can merge
+    Map(commands::map::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -50,6 +59,10 @@ fn main() -> ExitCode {
     let result = match cli.command {
         None => commands::rules::run(cli.rules),
         Some(Command::Review(arguments)) => commands::review::run(arguments),
+        Some(Command::Audit(arguments)) => commands::audit::run(arguments),
+        Some(Command::Schedule(arguments)) => commands::schedule::run(arguments),
+        Some(Command::Report(arguments)) => commands::report::run(arguments),
+        Some(Command::Map(arguments)) => commands::map::run(arguments),
         Some(Command::Sessions(arguments)) => commands::sessions::run(arguments),
         Some(Command::Events(arguments)) => commands::events::run(arguments),
         Some(Command::Completions { shell }) => commands::reference::completions(shell),

@@ -74,6 +74,22 @@ pub fn json(out: Option<&Path>, value: &impl Serialize) -> Result<()> {
     write(out, &(serde_json::to_string_pretty(value)? + "\n"))
 }
 
+/// Writes a page that holds transcript text, so that only its owner can read it, and prints its path.
+pub fn page(path: &Path, html: &str, open: bool) -> Result<()> {
+    if path == Path::new("-") {
+        return write(None, html);
+    }
+    store::replace(path, html.as_bytes(), Access::Private)?;
+    announce(path, open)
+}
+
+pub fn announce(path: &Path, open: bool) -> Result<()> {
+    if let Some(Err(error)) = open.then(|| open::that_detached(path)) {
+        warn(format_args!("cannot open a browser: {error}"));
+    }
+    write(None, &format!("{}\n", path.display()))
+}
+
 /// Asks on stderr. `None` at the end of input.
 pub fn ask(question: impl Display) -> Result<Option<String>> {
     write!(anstream::stderr(), "{question}")?;

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use stillroom_extract::audit::Price;
 use stillroom_extract::rules::{Topic, TopicFile};
 use stillroom_model::Id;
 use stillroom_rank::Bar;
@@ -33,6 +34,7 @@ pub struct Settings {
     pub dumb_zone: f64,
     /// Context windows by model.
     pub windows: BTreeMap<String, u64>,
+    pub prices: BTreeMap<String, Price>,
     pub url: Option<String>,
     pub publisher: Option<String>,
 }
@@ -53,6 +55,7 @@ impl Default for Settings {
             stage_timeout: 30,
             dumb_zone: 0.4,
             windows: BTreeMap::new(),
+            prices: BTreeMap::new(),
             url: None,
             publisher: None,
         }

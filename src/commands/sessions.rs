@@ -3,8 +3,7 @@
 use crate::output;
 use crate::scope::{self, Scope};
 use anyhow::Result;
-use std::sync::Arc;
-use stillroom::extract::outline::{Outline, Outliner, outlines};
+use stillroom::extract::outline::Outline;
 use stillroom::model::Time;
 use stillroom::model::text::{file_name, one_line};
 
@@ -19,7 +18,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let history = scope::open(arguments.scope.selection_or_piped(&[])?)?;
-    let sessions = outlines(history.drain(history.read(Arc::new(Outliner)))?, history.period);
+    let sessions = history.outlines()?;
     arguments.scope.reading.report(&history);
     if sessions.is_empty() {
         scope::explain_nothing(&history)?;

@@ -3,7 +3,9 @@
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::Path;
-use stillroom_extract::rules::classifier::{BUCKETS, SCALE, TOPIC_BIAS, TOPICS_PER_BUCKET, feature_value, features};
+use stillroom_extract::rules::classifier::{
+    BUCKETS, RULE_BIAS, SCALE, TOPIC_BIAS, TOPICS_PER_BUCKET, feature_value, features,
+};
 use stillroom_model::Id;
 use stillroom_model::words::Words;
 
@@ -83,7 +85,7 @@ fn train_rule(examples: &[Example]) -> Vec<f32> {
     let mut weights = vec![0f32; BUCKETS];
     each_step(examples, |label, buckets, value, rate| {
         let sum: f32 = buckets.iter().map(|&bucket| weights[bucket] * value).sum();
-        let error = f32::from(label != "none") - 1.0 / (1.0 + (-sum).exp());
+        let error = f32::from(label != "none") - 1.0 / (1.0 + (-RULE_BIAS - sum).exp());
         buckets.iter().for_each(|&bucket| weights[bucket] += 0.06 * rate * error * value);
     });
     weights

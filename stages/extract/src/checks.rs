@@ -100,6 +100,15 @@ fn says_nothing_ran(output: &str) -> bool {
 
 /// What a test runner's own summary lines say. One failure outweighs any passes.
 pub fn test_summary(output: &str) -> Option<bool> {
+    deciding_line(output).map(|(passed, _)| passed)
+}
+
+/// The first line in which a test runner reports a failure.
+pub fn failure_line(output: &str) -> Option<String> {
+    deciding_line(output).filter(|(passed, _)| !passed).map(|(_, line)| line)
+}
+
+fn deciding_line(output: &str) -> Option<(bool, String)> {
     const FAILED: &str = r"^(?:FAIL\b|--- FAIL|FAILED\b|Failed!|BUILD FAIL|test result: FAILED|error: test failed|not ok |FAILURES!|Test Run Failed)|^(?:=+|Tests?:?|Test (?:Files|Suites:?|summary:)|Summary|DONE|[0-9]+)\s(?:.*\s)?(?:[1-9][0-9]* (?:failed|failures?|errors?)\b|(?:[Ff]ailed|Failures): +[1-9])|^[1-9][0-9]* (?:fail(?:ed|ing)?)\b|^(?:#|\xe2\x84\xb9) fail [1-9]|Tests run: .*(?:Failures|Errors): [1-9]";
     const PASSED: &str = r"^(?:PASS$|ok\s+\S+\s+(?:[0-9.]+s|\(cached\))|OK(?: \(.*\))?$|Passed!|test result: ok|Test Run Successful|All tests passed|DONE [0-9]+ tests)|^(?:=+|Tests?:?|Summary)\s(?:.*\s)?[1-9][0-9]* passed|^[1-9][0-9]* pass(?:ed|ing)?\b|^[1-9][0-9]* (?:examples|tests|runs), .*0 failures|^(?:#|\xe2\x84\xb9) fail 0|^Test summary: .*failed: 0|Tests run: .*Failures: 0, Errors: 0";
     static LINES: LazyLock<[regex::bytes::Regex; 2]> = LazyLock::new(|| {
@@ -108,17 +117,12 @@ pub fn test_summary(output: &str) -> Option<bool> {
     let mut verdict = None;
     for line in without_colours(output).lines() {
         // Task runners put the task's name in front of each line.
-        let line = line
-            .trim()
-            .strip_prefix('[')
-            .and_then(|rest| rest.split_once("] "))
-            .map_or(line, |(_, rest)| rest)
-            .trim()
-            .as_bytes();
-        if LINES[0].is_match(line) {
-            return Some(false);
+        let line =
+            line.trim().strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest).trim();
+        if LINES[0].is_match(line.as_bytes()) {
+            return Some((false, stillroom_model::text::one_line(line, 300)));
         }
-        verdict = verdict.or_else(|| LINES[1].is_match(line).then_some(true));
+        verdict = verdict.or_else(|| LINES[1].is_match(line.as_bytes()).then(|| (true, line.into())));
     }
     verdict
 }

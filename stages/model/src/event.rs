@@ -1,6 +1,7 @@
 use crate::{Edit, Id, Needs, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// One thing that happened in a session, in the same shape for every agent.
@@ -75,7 +76,7 @@ impl Body {
 
     pub fn context(kind: ContextKind, name: &str, text: &str, needs: &Needs) -> Self {
         let size = text.len() as u32;
-        let text = if matches!(kind, ContextKind::Instructions | ContextKind::System) {
+        let text = if matches!(kind, ContextKind::Instructions | ContextKind::System | ContextKind::Thinking) {
             String::new()
         } else {
             needs.keep(text)
@@ -149,6 +150,24 @@ pub enum Action {
     Other {
         summary: String,
     },
+}
+
+impl Action {
+    /// What the call was about: its command, paths or query.
+    pub fn subject(&self) -> Cow<'_, str> {
+        match self {
+            Self::Shell { command: text }
+            | Self::Read { path: text, .. }
+            | Self::Search { query: text }
+            | Self::Fetch { url: text }
+            | Self::Delegate { task: text }
+            | Self::Skill { name: text }
+            | Self::Plan { plan: text }
+            | Self::Other { summary: text } => text.into(),
+            Self::Edit { edits } => edits.iter().map(|edit| &*edit.path).collect::<Vec<_>>().join(", ").into(),
+            Self::Todos { todos } => todos.iter().map(|todo| &*todo.text).collect::<Vec<_>>().join("\n").into(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -274,6 +293,8 @@ pub enum ContextKind {
     Image,
     Paste,
     Summary,
+    /// Reasoning whose text the transcript stores. It is measured and never copied.
+    Thinking,
     /// A task that a model or a script handed to this session.
     Plan,
     #[default]

@@ -67,6 +67,11 @@ impl Copies {
 
     /// Whether this is the record's first appearance. Ask in the order of the streams.
     pub fn is_first(&mut self, stream: usize, id: Id) -> bool {
-        !self.aliases(stream, id).skip(1).any(|alias| self.seen.contains(&alias)) && self.seen.insert(id)
+        !self.is_inherited(stream, id) && self.seen.insert(id)
+    }
+
+    /// Whether a relative had this record first, under an id of its own.
+    pub fn is_inherited(&self, stream: usize, id: Id) -> bool {
+        self.aliases(stream, id).skip(1).any(|alias| self.seen.contains(&alias))
     }
 }

@@ -45,8 +45,7 @@ impl Needs {
             Body::Prompt { .. } | Body::Interrupt | Body::Slash { .. } => true,
             Body::Call(call) => match call.action {
                 Action::Shell { .. } | Action::Edit { .. } => self.commands.is_some(),
-                Action::Read { .. } | Action::Skill { .. } | Action::Other { .. } => self.usage,
-                _ => false,
+                _ => self.usage,
             },
             Body::Result(outcome) => {
                 if self.commands.is_none() {

@@ -76,6 +76,11 @@ impl Words {
         self.get(index).starts_with(is_unspaced)
     }
 
+    /// Whether the word is one of the small ones that carry no topic.
+    pub fn is_filler(&self, index: usize) -> bool {
+        FILLERS.contains(self.get(index))
+    }
+
     pub fn pause_after(&self, index: usize) -> bool {
         self.ends[index].1
     }

@@ -29,7 +29,7 @@ const STACK_LINES: usize = 8;
 const COMMAND_LINES: usize = 8;
 /// A tool or command must be in this share of the sessions that the commonest of its kind is in.
 const STACK_SHARE: f32 = 0.15;
-const COMMAND_SHARE: f32 = 0.5;
+const COMMAND_SHARE: f32 = 0.6;
 
 impl Bar {
     pub(crate) fn apply(&self, candidates: &mut [Candidate], sessions: usize) {

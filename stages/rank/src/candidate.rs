@@ -38,7 +38,7 @@ impl<'a> Candidate<'a> {
     pub fn new(group: &'a Group, mut statements: Vec<&'a Statement>, newest: Option<Time>) -> Option<Self> {
         let leader = *statements.first()?;
         let id = Id::of(leader.subject.as_ref().map_or(&*group.text, |subject| &subject.key));
-        let (mut sessions, mut prompts) = (HashSet::default(), HashSet::default());
+        let (mut sessions, mut prompts, mut wordings) = (HashSet::default(), HashSet::default(), HashSet::default());
         let (mut evidence, mut evidence_by_prompt, mut weight) = (0.0, 0.0, 0.0);
         // Statements folded in from another subject stay behind the group's own.
         statements.sort_by_key(|each| (each.subject != leader.subject, std::cmp::Reverse(strength(each).to_bits())));
@@ -47,11 +47,16 @@ impl<'a> Candidate<'a> {
                 evidence_by_prompt += strength(statement);
             }
             if sessions.insert(&statement.speaker.session) {
+                // Word-for-word repeats are mostly templates and chatter, unless they plainly are rules.
+                let is_echo = statement.subject.is_none()
+                    && !wordings.insert(&statement.text)
+                    && statement.pattern != Pattern::ExplicitInstruction;
+                let strength = strength(statement) * if is_echo { statement.score.powi(4) } else { 1.0 };
                 let age = newest
                     .zip(statement.time)
                     .map_or(0.0, |(newest, time)| (newest.0 - time.0).max(0) as f32 / Time::DAY as f32);
-                evidence += strength(statement);
-                weight += strength(statement) * (0.5 + 0.5 * 0.5f32.powf(age / HALF_LIFE_DAYS));
+                evidence += strength;
+                weight += strength * (0.5 + 0.5 * 0.5f32.powf(age / HALF_LIFE_DAYS));
             }
         }
         weight += 0.25 * (evidence_by_prompt - evidence).clamp(0.0, 2.0);

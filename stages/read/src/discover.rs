@@ -40,6 +40,11 @@ impl Source {
         Ok(Self { named: true, ..Self::seen(dunce::canonicalize(path)?, &metadata) })
     }
 
+    /// The same file as a search would have found it: taken only if it is in an agent's format.
+    pub fn into_found(self) -> Self {
+        Self { named: false, ..self }
+    }
+
     pub fn stream(name: &str, stream: impl Read + Send + 'static) -> Self {
         Self {
             path: name.into(),

@@ -17,6 +17,8 @@ const FILES_IN_FLIGHT: usize = 512;
 pub trait Extractor: Send + Sync {
     /// Names these rows in the cache.
     const NAME: &'static str;
+    /// Off for rows that are as large as the transcript.
+    const IS_CACHED: bool = true;
     type State: Default;
     type Rows: DeserializeOwned + Send + Serialize;
 
@@ -81,7 +83,11 @@ impl Scan {
         extractor: &X,
         mut emit: impl FnMut(Extracted<X::Rows>) -> Result<()>,
     ) -> Result<Tally> {
-        let cache = self.cache.as_ref().filter(|_| !self.redactor.is_off()).map(|cache| cache.open(X::NAME, sources));
+        let cache = self
+            .cache
+            .as_ref()
+            .filter(|_| X::IS_CACHED && !self.redactor.is_off())
+            .map(|cache| cache.open(X::NAME, sources));
         let work = |source: &&Source| {
             let FileResult { sessions, mut tally, .. } = self.file(source, extractor, cache.as_ref());
             let kept = sessions.into_iter().filter_map(|(session, rows)| {

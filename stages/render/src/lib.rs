@@ -2,6 +2,8 @@
 
 pub mod instructions;
 pub mod markdown;
+pub mod page;
 mod templates;
 
+pub use page::Page;
 pub use templates::Templates;

@@ -3,7 +3,10 @@ use handlebars::{Handlebars, no_escape};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-const BUILT_IN: [(&str, &str); 1] = [("instructions", include_str!("../templates/instructions.md.hbs"))];
+const BUILT_IN: [(&str, &str); 2] = [
+    ("instructions", include_str!("../templates/instructions.md.hbs")),
+    ("audit", include_str!("../templates/audit.md.hbs")),
+];
 
 /// The Markdown templates, some of which the user may have replaced.
 #[derive(Clone, Debug, Default)]

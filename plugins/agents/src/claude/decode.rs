@@ -167,6 +167,8 @@ fn assistant(message: Json, out: &mut Emitter) {
             }
         } else if let Some(text) = block.as_str().or(text.as_str()).filter(|_| out.needs.text) {
             out.emit(Body::reply(text, out.needs));
+        } else if let Some(thought) = block.get("thinking").as_str().filter(|text| out.needs.text && !text.is_empty()) {
+            out.emit(Body::context(ContextKind::Thinking, "thinking", thought, out.needs));
         }
     }
 }

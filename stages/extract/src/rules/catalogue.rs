@@ -1,6 +1,7 @@
 //! Topics, tools and turns of phrase: the data in `data/`, with the user's additions, compiled.
 
 use super::phrases::{PatternId, Phrases};
+use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,8 @@ pub struct Topic {
     #[serde(default)]
     pub routine: bool,
     pub when: Vec<String>,
+    #[serde(default)]
+    pub hints: Vec<String>,
     #[serde(default)]
     pub unless: Vec<String>,
     #[serde(default)]
@@ -89,6 +92,7 @@ pub struct Cues<List> {
 #[derive(Deserialize)]
 struct Language {
     canned: Vec<String>,
+    handoffs: Vec<String>,
     general: String,
     #[serde(flatten)]
     cues: Cues<Vec<String>>,
@@ -103,6 +107,7 @@ pub struct KnownTopic {
 #[derive(Clone, Copy)]
 pub enum Meaning {
     Topic(u16),
+    Hint(u16),
     Tool(u16),
 }
 
@@ -112,7 +117,8 @@ pub struct Catalogue {
     pub tools: Vec<Tool>,
     pub meanings: HashMap<PatternId, Meaning>,
     pub cues: Cues<Vec<PatternId>>,
-    pub canned: Vec<String>,
+    pub canned: AhoCorasick,
+    pub handoffs: AhoCorasick,
     pub general_terms: HashSet<String>,
     /// The tool that a program, a file name or an `.extension` gives away.
     pub by_program: HashMap<String, u16>,
@@ -133,6 +139,7 @@ impl Catalogue {
         let mut compile = |(index, topic): (usize, Topic)| -> Result<KnownTopic> {
             let mut add = |patterns| phrases.add_all(patterns).with_context(|| format!("in the topic `{}`", topic.id));
             meanings.extend(add(&topic.when)?.into_iter().map(|pattern| (pattern, Meaning::Topic(index as u16))));
+            meanings.extend(add(&topic.hints)?.into_iter().map(|pattern| (pattern, Meaning::Hint(index as u16))));
             let wordings = topic.wordings.iter().map(|wording| add(&wording.when)).collect::<Result<_>>()?;
             Ok(KnownTopic { unless: add(&topic.unless)?, wordings, topic })
         };
@@ -154,7 +161,7 @@ impl Catalogue {
             );
         }
 
-        let Language { canned, general, cues } = toml::from_str(include_str!("../../data/language.toml"))?;
+        let Language { canned, handoffs, general, cues } = toml::from_str(include_str!("../../data/language.toml"))?;
         let cues = Cues {
             lasting: phrases.add_all(&cues.lasting)?,
             passing: phrases.add_all(&cues.passing)?,
@@ -163,8 +170,9 @@ impl Catalogue {
             asking: phrases.add_all(&cues.asking)?,
             declaring: phrases.add_all(&cues.declaring)?,
         };
+        let (canned, handoffs) = (AhoCorasick::new(canned)?, AhoCorasick::new(handoffs)?);
         let general_terms = Words::of(&general).terms().into_iter().map(|term| term.0).collect();
-        Ok(Self { phrases, topics, tools, meanings, cues, canned, general_terms, by_program, by_file })
+        Ok(Self { phrases, topics, tools, meanings, cues, canned, handoffs, general_terms, by_program, by_file })
     }
 
     pub fn topic(&self, id: &str) -> Option<&KnownTopic> {

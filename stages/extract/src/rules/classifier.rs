@@ -14,6 +14,8 @@ pub const ROW: usize = 1 + 2 * TOPICS_PER_BUCKET;
 pub const SCALE: f32 = 16.0;
 /// The log-odds of each topic before any word is seen.
 pub const TOPIC_BIAS: f32 = -7.0;
+/// The log-odds of a rule before any word is seen, so that unfamiliar text is not taken for one.
+pub const RULE_BIAS: f32 = -2.0;
 
 pub(super) static WEIGHTS: &[u8] = include_bytes!("../../data/classifier.bin");
 
@@ -51,8 +53,9 @@ pub fn feature_value(count: usize) -> f32 {
 }
 
 pub fn judge(text: &str, words: &Words) -> Opinion {
-    static TOPICS: LazyLock<Vec<&str>> =
-        LazyLock::new(|| std::str::from_utf8(&WEIGHTS[BUCKETS * ROW..]).unwrap_or_default().lines().collect());
+    static TOPICS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        std::str::from_utf8(&WEIGHTS[BUCKETS * ROW..]).unwrap_or_default().lines().filter(|id| !id.is_empty()).collect()
+    });
     let features = features(text, words);
     let (mut rule, mut topics) = (0, [0i32; 256]);
     for &bucket in &features {
@@ -68,7 +71,7 @@ pub fn judge(text: &str, words: &Words) -> Opinion {
     let probability =
         if odds(top) < 0.1 { 0.0 } else { odds(top) / (1.0 + sums.iter().copied().map(odds).sum::<f32>()) };
     Opinion {
-        rule: 1.0 / (1.0 + (-rule as f32 * unit).exp()),
+        rule: 1.0 / (1.0 + (-RULE_BIAS - rule as f32 * unit).exp()),
         topic: (TOPICS.get(best).copied().unwrap_or_default(), probability),
     }
 }

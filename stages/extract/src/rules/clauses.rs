@@ -1,5 +1,6 @@
-//! Cutting a prompt into clauses, leaving out what was pasted into it.
+//! Cutting a prompt into clauses.
 
+use super::authored;
 use std::borrow::Cow;
 use stillroom_model::words::{Words, is_unspaced};
 
@@ -32,43 +33,20 @@ pub struct Clause<'a> {
 }
 
 pub fn cut(prompt: &str) -> Vec<Clause<'_>> {
-    let is_document = is_document(prompt);
-    let (mut clauses, mut fenced, mut lead_in, mut in_opening) = (Vec::new(), false, None::<&str>, true);
-    for raw in prompt.lines() {
-        let line = raw.trim();
-        if line.matches("```").count() % 2 == 1 {
-            fenced = !fenced;
-            // Words before an opening fence are still the person's.
-            if !fenced || line.starts_with("```") {
-                continue;
-            }
-        } else if fenced {
-            continue;
-        }
-        let line = line.split("```").next().unwrap_or(line);
-        if line.is_empty() {
-            in_opening &= clauses.is_empty();
-            continue;
-        }
+    let (mut clauses, mut lead_in) = (Vec::new(), None::<&str>);
+    for (line, quoted) in authored::lines(prompt) {
         let item = list_item(line);
         if item.is_none() {
             lead_in = governing_words(line);
+            if lead_in.is_some() {
+                continue;
+            }
         }
-        in_opening &= !line.starts_with('#') && item.is_none();
-        let text = item.unwrap_or(line);
-        if lead_in.is_some() && item.is_none() || line.starts_with('#') && is_document || is_pasted(text) {
-            continue;
-        }
-        let quoted = is_document && !in_opening || text.starts_with("**") || text.contains('—') && text.len() > 120;
-        for (index, sentence) in sentences(text.trim_start_matches(['#', ' '])).enumerate() {
-            match lead_in.filter(|_| {
-                index == 0
-                    && (lead_in == Some("Always")
-                        || !Words::of(sentence)
-                            .iter()
-                            .take(2)
-                            .any(|word| matches!(word, "no" | "not" | "dont" | "never")))
-            }) {
+        for (index, sentence) in sentences(item.unwrap_or(line).trim_start_matches(['#', ' '])).enumerate() {
+            // Under "Do NOT:", an item that has its own denial needs no second one.
+            let is_denied =
+                || Words::of(sentence).iter().take(2).any(|word| matches!(word, "no" | "not" | "dont" | "never"));
+            match lead_in.filter(|_| index == 0 && !is_denied()) {
                 Some(lead_in) => {
                     clauses.push(Clause { text: format!("{lead_in} {}", lower_first(sentence)).into(), quoted })
                 }
@@ -76,16 +54,10 @@ pub fn cut(prompt: &str) -> Vec<Clause<'_>> {
             }
         }
     }
-    clauses.retain(|clause| (4..=LONGEST_CLAUSE).contains(&clause.text.len()));
+    clauses.retain(|clause| {
+        (4..=LONGEST_CLAUSE).contains(&clause.text.len()) && (clause.text.contains(' ') || !clause.text.is_ascii())
+    });
     clauses
-}
-
-/// Whether the prompt is laid out like a spec, a plan or another agent's report.
-fn is_document(prompt: &str) -> bool {
-    let lines = || prompt.lines().map(str::trim_start);
-    let structure =
-        || lines().filter(|line| line.starts_with("##") || line.starts_with("# ") || line.contains("**")).count();
-    prompt.len() > 4000 || prompt.len() > 600 && structure() >= 3 || prompt.contains(['⏺', '⎿', '●'])
 }
 
 pub fn list_item(line: &str) -> Option<&str> {
@@ -125,67 +97,6 @@ fn lower_first(text: &str) -> String {
     let first = text.split(' ').next().unwrap_or(text);
     let is_plain_word = first.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     if is_plain_word { first.to_lowercase() + &text[first.len()..] } else { text.into() }
-}
-
-/// Whether a line is code, a log, a table or a quotation.
-fn is_pasted(line: &str) -> bool {
-    const STARTS: [&str; 22] = [
-        ">",
-        "|",
-        "$ ",
-        "at ",
-        "//",
-        "/*",
-        "{",
-        "}",
-        "<",
-        "[",
-        "error",
-        "Error",
-        "ERROR",
-        "warning:",
-        "WARN",
-        "Traceback",
-        "File \"",
-        "import ",
-        "+",
-        "@@",
-        "npm ERR",
-        "PS ",
-    ];
-    let (mut letters, mut symbols, mut in_code) = (0, 0, false);
-    for byte in line.bytes() {
-        match byte {
-            b'`' => in_code = !in_code,
-            _ if in_code => {}
-            b'{'
-            | b'}'
-            | b'['
-            | b']'
-            | b'='
-            | b';'
-            | b'<'
-            | b'>'
-            | b'|'
-            | b'\\'
-            | b'$'
-            | b'\t'
-            | b'0'..=b'9'
-            | b':' => symbols += 1,
-            b' ' => {}
-            _ => letters += 1,
-        }
-    }
-    let is_drawing = line.starts_with(|c| matches!(c, '\u{2190}'..='\u{27bf}'));
-    let is_marked = STARTS.iter().any(|start| line.starts_with(start))
-        && !["[Image", "at least", "at the", "errors ", "error messages", "Errors ", "Error messages"]
-            .iter()
-            .any(|start| line.starts_with(start));
-    symbols * 6 > letters
-        || is_drawing
-        || is_marked
-        || line.ends_with([';', '{']) && line.contains(['(', '='])
-        || line.contains("    ")
 }
 
 fn sentences(line: &str) -> impl Iterator<Item = &str> {
@@ -258,6 +169,12 @@ mod tests {
     #[test]
     fn code_and_logs_are_left_out() {
         assert_eq!(cut("it fails:\n```\nalways use x\n```\n12:03:44 [warn] retry=3\n> never do that"), ["it fails:"]);
+    }
+
+    #[test]
+    fn only_the_words_around_a_pasted_log_are_kept() {
+        let prompt = "the install fails for me\nCollecting wheel==0.4\nInstalling build dependencies\n  at a/b/c.py:12\nNever mind the hash\nexit=1 [2]\n\nand use uv for this";
+        assert_eq!(cut(prompt), ["the install fails for me", "and use uv for this"]);
     }
 
     #[test]

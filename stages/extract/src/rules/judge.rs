@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use stillroom_model::words::Words;
 
 /// A guess from the classifier alone must be this sure to count toward a topic.
-const SURE_GUESS: f32 = 0.5;
+const SURE_GUESS: f32 = 0.8;
+const FAIR_GUESS: f32 = 0.4;
 
 /// Something known to the catalogue, by its position there.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub enum About {
     Topic(u16),
-    /// No pattern matched, but the classifier takes it for this topic.
+    /// Only a hint or the classifier points to this topic.
     LikelyTopic(u16),
     Use(u16),
     Avoid(u16),
@@ -36,20 +37,36 @@ impl Catalogue {
             return Judgement { score: opinion.rule.min(0.2), lasting: false, about: Vec::new() };
         }
         let is_allowed = |topic: u16| !search.has_any(&self.topics[usize::from(topic)].unless);
-        let mut about = Vec::new();
-        for &pattern in &search.possible {
-            if let Some(&Meaning::Topic(topic)) = self.meanings.get(&pattern)
-                && !about.contains(&About::Topic(topic))
-                && search.find(pattern, true).is_some()
-                && is_allowed(topic)
-            {
-                about.push(About::Topic(topic));
-            }
-        }
-        let (guess, sureness) = opinion.topic;
-        if about.is_empty() && sureness >= SURE_GUESS {
-            let topic = self.topics.iter().position(|known| known.topic.id == guess).map(|topic| topic as u16);
-            about.extend(topic.filter(|&topic| is_allowed(topic)).map(About::LikelyTopic));
+        let matching = |wanted: fn(&Meaning) -> Option<u16>| {
+            let found = search.possible.iter().filter_map(|&pattern| {
+                wanted(self.meanings.get(&pattern)?).filter(|_| search.find(pattern, true).is_some())
+            });
+            let mut topics: Vec<u16> = found.collect();
+            topics.sort();
+            topics.dedup();
+            topics.retain(|&topic| is_allowed(topic));
+            topics
+        };
+        let mut about: Vec<About> =
+            matching(|meaning| if let Meaning::Topic(topic) = meaning { Some(*topic) } else { None })
+                .into_iter()
+                .map(About::Topic)
+                .collect();
+        if about.is_empty() {
+            let hinted = matching(|meaning| if let Meaning::Hint(topic) = meaning { Some(*topic) } else { None });
+            let guess = self
+                .topics
+                .iter()
+                .position(|known| opinion.topic.1 >= FAIR_GUESS && known.topic.id == opinion.topic.0)
+                .map(|topic| topic as u16);
+            about = match guess {
+                // A hint and the classifier are two witnesses.
+                Some(topic) if hinted.contains(&topic) => vec![About::Topic(topic)],
+                Some(topic) if hinted.is_empty() && opinion.topic.1 >= SURE_GUESS && is_allowed(topic) => {
+                    vec![About::LikelyTopic(topic)]
+                }
+                _ => hinted.into_iter().map(About::LikelyTopic).collect(),
+            };
         }
         let choices = self.tool_choices(text, &search);
         let is_choice = choices.iter().any(|choice| !matches!(choice, About::Stack(_)));
@@ -68,7 +85,7 @@ impl Catalogue {
     pub fn tools_named(&self, search: &Search) -> Vec<(u16, bool)> {
         let tool = |&pattern| match self.meanings.get(&pattern)? {
             Meaning::Tool(tool) => Some((search.find(pattern, false)?, *tool)),
-            Meaning::Topic(_) => None,
+            _ => None,
         };
         let mut named: Vec<(usize, u16)> = search.possible.iter().filter_map(tool).collect();
         named.sort();

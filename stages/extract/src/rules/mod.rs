@@ -1,8 +1,9 @@
 //! Finding what a person keeps saying, and what the agent keeps doing. `docs/rules.md` has the method.
 
+mod authored;
 mod catalogue;
 pub mod classifier;
-mod clauses;
+pub(crate) mod clauses;
 mod judge;
 mod notes;
 mod own_words;

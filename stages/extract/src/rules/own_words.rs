@@ -40,6 +40,8 @@ pub fn as_instruction(clause: &str) -> Option<String> {
         && text.matches('(').count() == text.matches(')').count()
         && text.matches('"').count() % 2 == 0;
     let is_private = ["[REDACTED", "://", "/Users/", "/home/", ":\\"].iter().any(|mark| text.contains(mark));
+    // A slash command would be run, not followed.
+    let is_whole = is_whole && !text.starts_with(['/', '!']);
     let is_sized = text.len() <= 240 && words.len() >= 2 && !words.terms().is_empty();
     if is_question && !is_request || !is_whole || is_private || !is_sized || !stands_alone(text, &words) {
         return None;

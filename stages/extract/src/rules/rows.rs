@@ -100,7 +100,7 @@ impl RuleFinder {
 
     fn clauses(&self, prompt: &str) -> Vec<Said> {
         let catalogue = self.catalogue();
-        if catalogue.canned.iter().any(|canned| prompt.contains(canned)) {
+        if catalogue.canned.is_match(prompt) || prompt.len() > 300 && catalogue.handoffs.is_match(prompt) {
             return Vec::new();
         }
         let is_ignored = |text: &str| {
