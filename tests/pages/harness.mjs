@@ -177,6 +177,15 @@ export async function withPage(file, check, { beforeLoad, ...options } = {}) {
   }
 }
 
+/**
+ * @param {import("playwright-core").Page} page
+ * @param {string} selector
+ * @returns {Promise<string>} The text of every match, one a line.
+ */
+export async function textOf(page, selector) {
+  return (await page.locator(selector).allTextContents()).join("\n");
+}
+
 /** @param {import("playwright-core").Page} page */
 export async function assertNoSidewaysScroll(page) {
   const excess = await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
