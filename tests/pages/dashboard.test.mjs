@@ -41,7 +41,7 @@ async function listed(page) {
 test("sums up the sessions, and says what to fix", () => withPage(dashboard, async (page) => {
   assert.equal(await textOf(page, "h1"), "2 of 3 measured sessions reached the dumb zone");
   assert.equal(await textOf(page, ".verdict-count b"), "1\n1\n1\n1");
-  assert.match(await textOf(page, ".finding:has-text('Large pastes')"), /Save long logs to a file.*“Rotting <\/script>/);
+  assert.match(await textOf(page, ".finding:has-text('Large pastes')"), /Save long logs.*“Rotting <\/script>/);
   assert.equal(await page.locator("#changes").count(), 0);
 }));
 

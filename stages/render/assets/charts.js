@@ -83,7 +83,7 @@ function usageFigures(tokens) {
  */
 function usageCaveats({ output_is_lower_bound, unpriced_models }) {
   return [
-    output_is_lower_bound ? "≥ marks a lower bound: some responses recorded only a placeholder for their output." : "",
+    output_is_lower_bound ? "≥ marks a lower bound: some output counts are only placeholders." : "",
     unpriced_models.length > 0 ? `The cost leaves out models with no price: ${unpriced_models.join(", ")}.` : "",
   ].filter(Boolean);
 }

@@ -35,7 +35,7 @@ function verdictSlices({ sessions, healthy, degrading, rotting }) {
   return VERDICT_NAMES.map((verdict) => ({ ...VERDICTS[verdict], value: counts[verdict] }));
 }
 
-/** How many projects end in each folder name. @type {Map<string, number>} */
+/** @type {Map<string, number>} How many projects end in each folder name. */
 const namesakes = new Map();
 for (const { name } of audit.trends.projects) namesakes.set(baseName(name), (namesakes.get(baseName(name)) ?? 0) + 1);
 

@@ -54,9 +54,10 @@ function highlighted(text, pattern) {
  * @param {HistoryItem} item
  * @param {RegExp | null} pattern
  */
-function itemPreview({ label, text }, pattern) {
-  const match = pattern && !pattern.test(label) ? text.search(pattern) : -1;
-  if (match < 0) return label || text.slice(0, 240);
+function itemPreview({ kind, label, text }, pattern) {
+  const prefersLabel = pattern ? pattern.test(label) : ["tool_call", "file", "listing"].includes(kind);
+  if (!text || (label && prefersLabel)) return label;
+  const match = pattern ? text.search(pattern) : 0;
   return match > 30 ? `…${text.slice(match - 30, match + 210)}` : text.slice(0, 240);
 }
 
@@ -100,13 +101,13 @@ function itemRow({ history, project }, position, pattern) {
 }
 
 class HistoryView {
-  /** The positions of the items that pass the filters. @type {number[]} */
+  /** @type {number[]} The positions of the items that pass the filters. */
   matches = [];
   /** The stretch of `matches` that is drawn. */
   stretch = { from: 0, to: 0 };
   /** @type {RegExp | null} */
   pattern = null;
-  /** The positions of the items that were first answered inside the dumb zone. @type {number[]} */
+  /** @type {number[]} The position of the item at each entry into the dumb zone. */
   dividers = [];
 
   /** @param {SessionReport} report */

@@ -157,7 +157,7 @@ function budgetCard() {
     sortableTable(columns, slices).element,
     footnote([
       "Hatched slices are inferred, not measured.",
-      report.thinking_unknown ? "Thinking is not fully known: some output counts are only placeholders." : "",
+      report.thinking_unknown ? "Thinking is not fully known, because output is only a lower bound." : "",
     ]));
 }
 

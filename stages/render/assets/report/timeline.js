@@ -81,7 +81,7 @@ function drawLayers(report, plot) {
  * @param {Plot} plot
  */
 function drawTag(label, x, y, { left, right }) {
-  const width = 12 + 6.4 * label.length;
+  const width = 14 + 6.6 * label.length;
   const start = Math.max(left + 4, Math.min(right - 4 - width, x - width / 2));
   return [
     svg("rect", { class: "tag", x: start, y: y - 9, width, height: 18, rx: 5 }),
