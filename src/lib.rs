@@ -14,6 +14,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+pub mod archive;
 pub mod audit;
 pub mod audit_history;
 mod folders;
@@ -23,6 +24,8 @@ pub mod one_session;
 pub mod partials;
 pub mod rules;
 pub mod settings;
+pub mod story;
+pub mod tale;
 
 pub use folders::Folder;
 pub use history::{History, Selection};

@@ -44,12 +44,34 @@ enum Command {
     Schedule(commands::schedule::Arguments),
     /// Explain what filled one session's context, as a page
     Report(commands::report::Arguments),
+    /// Tell a session's story: each prompt with the changes it caused
+    Story(commands::story::Arguments),
+    /// Write an archive from which another session can resume the work
+    Archive(commands::archive::Arguments),
+    /// Compose a redacted tale of a session, as a page or a link
+    Seal(commands::seal::Arguments),
+    /// Log in to a tale server
+    Login(commands::login::Arguments),
+    /// Remove the stored key
+    Logout,
+    /// Run a tale server
+    Serve(commands::serve::Arguments),
     /// List the sessions found
     Sessions(commands::sessions::Arguments),
     /// Stream every event, redacted, as JSON Lines
     Events(commands::events::Arguments),
     /// Turn transcripts into partial results that `distill` and `audit` can merge
     Map(commands::map::Arguments),
+    /// Install or remove the skills for Claude Code, Codex and Cursor
+    #[command(subcommand)]
+    Skills(commands::skills::Action),
+    /// What the agents' hooks run
+    #[command(subcommand)]
+    Hook(commands::skills::Hook),
+    /// Print the JSON Schema of a format
+    Schema { format: commands::reference::Format },
+    /// Print the help of every command as Markdown
+    Manual,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -63,6 +85,16 @@ fn main() -> ExitCode {
         Some(Command::Schedule(arguments)) => commands::schedule::run(arguments),
         Some(Command::Report(arguments)) => commands::report::run(arguments),
         Some(Command::Map(arguments)) => commands::map::run(arguments),
+        Some(Command::Story(arguments)) => commands::story::run(arguments),
+        Some(Command::Archive(arguments)) => commands::archive::run(arguments),
+        Some(Command::Seal(arguments)) => commands::seal::run(arguments),
+        Some(Command::Login(arguments)) => commands::login::run(arguments),
+        Some(Command::Serve(arguments)) => commands::serve::run(arguments),
+        Some(Command::Skills(arguments)) => commands::skills::run(arguments),
+        Some(Command::Logout) => commands::login::logout(),
+        Some(Command::Hook(hook)) => commands::skills::hook(hook),
+        Some(Command::Schema { format }) => commands::reference::schema(format),
+        Some(Command::Manual) => commands::reference::manual(),
         Some(Command::Sessions(arguments)) => commands::sessions::run(arguments),
         Some(Command::Events(arguments)) => commands::events::run(arguments),
         Some(Command::Completions { shell }) => commands::reference::completions(shell),

@@ -96,6 +96,11 @@ pub fn ask(question: impl Display) -> Result<Option<String>> {
     Ok(io::stdin().lock().lines().next().transpose()?.map(|answer| answer.trim().into()))
 }
 
+/// Anything but yes is no.
+pub fn confirm(question: impl Display) -> Result<bool> {
+    Ok(ask(format_args!("{question} [y/N] "))?.is_some_and(|answer| matches!(&*answer.to_lowercase(), "y" | "yes")))
+}
+
 /// Rows in aligned columns under a header. A header that ends in a space marks a column of numbers.
 pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let width =

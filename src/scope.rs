@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use stillroom::model::text::{bytes, plural};
 use stillroom::model::{Period, Time};
-use stillroom::read::{Environment, Source};
+use stillroom::read::Environment;
 use stillroom::{History, Selection};
 
 /// Less than this is read before a progress bar could be seen.
@@ -127,14 +127,7 @@ impl Scope {
     /// Like [`Self::selection`], but with `partials` to merge, or else whatever is piped in when nothing is named.
     pub fn selection_or_piped(&self, partials: &[PathBuf]) -> Result<Selection> {
         let mut selection = self.selection()?;
-        let source = |path: &PathBuf| {
-            if path == Path::new("-") {
-                Ok(stdin::whole())
-            } else {
-                Source::file(path).with_context(|| format!("cannot read {}", path.display()))
-            }
-        };
-        selection.partials = partials.iter().map(source).collect::<Result<_>>()?;
+        selection.partials = partials.iter().map(|path| stdin::source_of(path)).collect::<Result<_>>()?;
         if selection.paths.is_empty() && selection.sources.is_empty() && partials.is_empty() && !self.all {
             match stdin::peek()? {
                 Piped::Log(source) => selection.sources.push(source),

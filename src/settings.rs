@@ -73,6 +73,14 @@ impl Settings {
         Ok(merged.try_into()?)
     }
 
+    /// The settings that hold in the working folder.
+    pub fn here(environment: &Environment) -> Result<Self> {
+        Self::load(
+            environment,
+            Some(&stillroom_read::Project::containing(&std::env::current_dir()?, &environment.home).checkout),
+        )
+    }
+
     pub fn topics(&self) -> TopicFile {
         TopicFile { words: self.words.clone(), topic: self.topic.clone() }
     }

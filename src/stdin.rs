@@ -1,11 +1,11 @@
 //! Telling a piped chat log from cron's empty input, an agent's silent one, and a hook's JSON.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use std::io::{self, Cursor, IsTerminal, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
-use stillroom::read::Source;
+use stillroom::read::{Input, Source};
 
 /// How long an open pipe may stay silent before it counts as no input.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -37,7 +37,26 @@ pub fn whole() -> Source {
     Source::stream("stdin", io::stdin())
 }
 
+/// A named file, where `-` is stdin.
+pub fn source_of(path: &Path) -> Result<Source> {
+    if path == Path::new("-") {
+        Ok(whole())
+    } else {
+        Source::file(path).with_context(|| format!("cannot read {}", path.display()))
+    }
+}
+
+pub fn text_of(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    Input::open(&source_of(path)?)?.lines(|line| text.extend([line, "\n"]))?;
+    Ok(text)
+}
+
 pub fn peek() -> Result<Piped> {
+    peek_for(PATIENCE)
+}
+
+pub fn peek_for(patience: Duration) -> Result<Piped> {
     if io::stdin().is_terminal() {
         return Ok(Piped::Nothing);
     }
@@ -55,7 +74,7 @@ pub fn peek() -> Result<Piped> {
         }
         Ok(bytes)
     });
-    let Ok(opening) = opening.recv_timeout(PATIENCE) else {
+    let Ok(opening) = opening.recv_timeout(patience) else {
         crate::output::note(
             "Nothing arrived on stdin, so the transcripts on disk are read. `--adapter stdin` would wait.",
         );

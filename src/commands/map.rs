@@ -6,7 +6,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use stillroom::extract::audit::Meter;
 use stillroom::extract::rules::RuleFinder;
-use stillroom::read::{Found, Input, Source};
+use stillroom::read::{Found, Source};
 use stillroom::{Selection, partials};
 
 #[derive(clap::Args)]
@@ -20,8 +20,9 @@ pub struct Arguments {
 pub fn run(Arguments { mut paths, reading }: Arguments) -> Result<()> {
     paths.extend(reading.project.iter().cloned());
     if paths.is_empty() {
-        Input::open(&crate::stdin::whole())?
-            .lines(|line| paths.extend((!line.trim().is_empty()).then(|| line.into())))?;
+        paths.extend(
+            crate::stdin::text_of(Path::new("-"))?.lines().filter(|line| !line.trim().is_empty()).map(PathBuf::from),
+        );
     }
     let mut found = Found::default();
     for path in &paths {

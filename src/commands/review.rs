@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use stillroom::History;
 use stillroom::instruction_file::InstructionFile;
 use stillroom::model::{Fact, Id};
-use stillroom::read::{Input, Source};
 use stillroom::render::instructions::{Decision, Plan};
 use stillroom::rules::{Distiller, Merging};
 
@@ -111,9 +110,7 @@ fn interview(candidates: &[&Fact]) -> Result<Vec<(Id, Decision)>> {
 }
 
 fn read_decisions(path: &Path, facts: &[Fact]) -> Result<Vec<(Id, Decision)>> {
-    let (source, mut text) =
-        (if path == Path::new("-") { crate::stdin::whole() } else { Source::file(path)? }, String::new());
-    Input::open(&source)?.lines(|line| text.extend([line, "\n"]))?;
+    let text = crate::stdin::text_of(path)?;
     let decision = |verdict| {
         let (id, decision) = match verdict {
             Verdict::Accept { id, text } => (id, Decision::Accept(text.filter(|text| !text.trim().is_empty()))),

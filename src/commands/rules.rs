@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use stillroom::instruction_file::InstructionFile;
 use stillroom::model::text::{one_line, plural};
 use stillroom::model::{Fact, Time};
-use stillroom::read::{Environment, Input};
+use stillroom::read::Environment;
 use stillroom::render::instructions::Plan;
 use stillroom::rules::{Distiller, HEADING, Merging};
 use stillroom::{History, Selection};
@@ -72,9 +72,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut distiller = Distiller::new(&history)?;
     arguments.stage.iter().try_for_each(|stage| distiller.add_program(stage)).map_err(output::usage)?;
     if reads_notes {
-        let mut notes = String::new();
-        Input::open(&history.found.sources[0])?.lines(|line| notes.extend([line, "\n"]))?;
-        distiller.notes = Some((notes, arguments.structured));
+        distiller.notes = Some((crate::stdin::text_of(Path::new("-"))?, arguments.structured));
     }
     let (census, environment) = (distiller.census(), history.environment.clone());
     let merging = Merging { budget: arguments.budget, refresh: arguments.refresh, ..Merging::default() };
@@ -183,8 +181,8 @@ fn each(arguments: &Arguments, plans: &[(InstructionFile, Plan)]) -> Result<()> 
     Ok(())
 }
 
-/// Whether `--each` may write this project's file.
-fn is_writable(project: &Path, name: &Path, environment: &Environment) -> bool {
+/// Whether a run that nobody is watching may write this project's file.
+pub fn is_writable(project: &Path, name: &Path, environment: &Environment) -> bool {
     let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.into());
     let home = real(&environment.home);
     // A home folder may itself be temporary, as in a container; what is kept beside it is not scratch.

@@ -6,4 +6,6 @@ pub mod outline;
 pub mod report;
 pub mod rules;
 pub mod shell;
+pub mod story;
+pub mod tale;
 pub mod transcript;

@@ -125,12 +125,6 @@ impl Transcript {
         Some(Self { session, project, events: woven })
     }
 
-    /// Continues with a session that `/clear` started.
-    pub fn append(&mut self, next: Self) {
-        self.session.saw(next.session.ended);
-        self.events.extend(next.events);
-    }
-
     pub fn events(&self) -> &[Event] {
         &self.events
     }

@@ -17,6 +17,10 @@ pub fn map_in_order<T: Sync, R: Send>(
     work: impl Fn(&T) -> R + Sync,
     mut sink: impl FnMut(R) -> Result<()>,
 ) -> Result<()> {
+    // Within the pool the other threads have work of their own, and waiting for them could deadlock.
+    if rayon::current_thread_index().is_some() {
+        return items.iter().map(work).try_for_each(sink);
+    }
     // Runs of neighbours keep the cost of waking this thread small beside that of tiny items.
     let run_length = (items.len() / (rayon::current_num_threads() * 64)).clamp(1, in_flight.div_ceil(32));
     rayon::in_place_scope_fifo(|scope| {

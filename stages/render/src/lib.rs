@@ -3,6 +3,7 @@
 pub mod instructions;
 pub mod markdown;
 pub mod page;
+pub mod tale;
 mod templates;
 
 pub use page::Page;

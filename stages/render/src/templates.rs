@@ -3,7 +3,10 @@ use handlebars::{Handlebars, no_escape};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 5] = [
+    ("pr", include_str!("../templates/pr.md.hbs")),
+    ("handoff", include_str!("../templates/handoff.md.hbs")),
+    ("archive", include_str!("../templates/archive.md.hbs")),
     ("instructions", include_str!("../templates/instructions.md.hbs")),
     ("audit", include_str!("../templates/audit.md.hbs")),
 ];
@@ -29,6 +32,7 @@ impl Templates {
         let source = self.own.get(name).map(String::as_str).or_else(built_in).context("no such template")?;
         let mut registry = Handlebars::new();
         registry.register_escape_fn(no_escape);
+        registry.register_partial("list", include_str!("../templates/list.md.hbs"))?;
         let text = registry.render_template(source, data).with_context(|| format!("in the template `{name}`"))?;
         Ok(format!("{}\n", text.trim_end()))
     }

@@ -44,6 +44,18 @@ pub fn lines(prompt: &str) -> Vec<(&str, bool)> {
     (0..lines.len()).filter_map(keep).collect()
 }
 
+/// A prompt without what was pasted into it, which a note stands in for.
+pub fn typed_text(prompt: &str) -> String {
+    let kept: Vec<&str> = lines(prompt).into_iter().map(|line| line.0).collect();
+    let left_out = prompt.lines().filter(|line| !line.trim().is_empty()).count().saturating_sub(kept.len());
+    match left_out {
+        0 => kept.join("\n"),
+        // One short line is the request itself, whatever it looks like.
+        1 if kept.is_empty() && prompt.len() < 400 => prompt.into(),
+        _ => format!("{} [{} left out]", kept.join("\n"), stillroom_model::text::plural(left_out, "pasted line")),
+    }
+}
+
 fn outside_fences(prompt: &str) -> Vec<&str> {
     let (mut lines, mut fenced) = (Vec::new(), false);
     for line in prompt.lines().map(str::trim) {

@@ -99,7 +99,7 @@ fn lower_first(text: &str) -> String {
     if is_plain_word { first.to_lowercase() + &text[first.len()..] } else { text.into() }
 }
 
-fn sentences(line: &str) -> impl Iterator<Item = &str> {
+pub fn sentences(line: &str) -> impl Iterator<Item = &str> {
     let (mut rest, mut in_code) = (line, false);
     std::iter::from_fn(move || {
         let end = rest.char_indices().find(|&(at, c)| {

@@ -98,6 +98,17 @@ impl RuleFinder {
         self.catalogue();
     }
 
+    /// The clauses of one prompt that plainly set a lasting rule.
+    pub fn standing_rules(&self, prompt: &str) -> Vec<Arc<str>> {
+        let is_rule =
+            |said: &Said| !said.quoted && said.judgement.score >= if said.judgement.lasting { 0.6 } else { 0.9 };
+        self.clauses(prompt)
+            .into_iter()
+            .filter(|said| is_rule(said) && super::own_words::as_instruction(&said.text).is_some())
+            .map(|said| said.text)
+            .collect()
+    }
+
     fn clauses(&self, prompt: &str) -> Vec<Said> {
         let catalogue = self.catalogue();
         if catalogue.canned.is_match(prompt) || prompt.len() > 300 && catalogue.handoffs.is_match(prompt) {
