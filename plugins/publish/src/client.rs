@@ -29,7 +29,7 @@ impl std::fmt::Display for Refusal {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self.status {
             401 => write!(f, "the server does not accept this key; run `distill login`"),
-            300..400 => {
+            300..=399 => {
                 write!(f, "the server redirects elsewhere, and a key never follows a redirect; use the final URL")
             }
             status => write!(f, "the server answered {status}: {}", self.reason),

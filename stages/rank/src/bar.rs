@@ -71,8 +71,10 @@ impl Bar {
                 rule.subject().is_some_and(|subject| !subject.routine) && rule.firm().any(|each| each.score >= 0.7);
             return rule.is_explicit() || is_clear || rule.evidence_by_prompt >= needed;
         }
-        rule.evidence >= needed
-            || rule.is_explicit() && (rule.sessions >= 2 || rule.subject().is_some() || sessions <= 5)
+        // In a long sentence, "always" may belong to something else.
+        let is_plain = rule.subject().is_some()
+            && rule.firm().any(|each| each.pattern == Pattern::ExplicitInstruction && each.text.len() <= 90);
+        rule.evidence >= needed || rule.is_explicit() && (rule.sessions >= 2 || is_plain || sessions <= 5)
     }
 
     /// Keeps the file short: past each kind's limit, facts stay candidates.

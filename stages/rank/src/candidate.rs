@@ -6,6 +6,7 @@ use stillroom_model::{Evidence, Fact, Group, Id, Pattern, Section, Statement, Su
 
 /// A session this long before the newest counts three quarters; the oldest never falls below half.
 const HALF_LIFE_DAYS: f32 = 90.0;
+const SUPPORT: f32 = 1.0;
 const QUOTES: usize = 5;
 
 pub struct Candidate<'a> {
@@ -39,9 +40,11 @@ impl<'a> Candidate<'a> {
         let leader = *statements.first()?;
         let id = Id::of(leader.subject.as_ref().map_or(&*group.text, |subject| &subject.key));
         let (mut sessions, mut prompts, mut wordings) = (HashSet::default(), HashSet::default(), HashSet::default());
-        let (mut evidence, mut evidence_by_prompt, mut weight) = (0.0, 0.0, 0.0);
+        let (mut evidence, mut firm, mut evidence_by_prompt, mut weight) = (0f32, 0.0, 0.0, 0.0);
         // Statements folded in from another subject stay behind the group's own.
-        statements.sort_by_key(|each| (each.subject != leader.subject, std::cmp::Reverse(strength(each).to_bits())));
+        statements.sort_by_key(|each| {
+            (each.subject != leader.subject, each.supporting, std::cmp::Reverse(strength(each).to_bits()))
+        });
         for statement in &statements {
             if prompts.insert(statement.prompt) {
                 evidence_by_prompt += strength(statement);
@@ -56,9 +59,13 @@ impl<'a> Candidate<'a> {
                     .zip(statement.time)
                     .map_or(0.0, |(newest, time)| (newest.0 - time.0).max(0) as f32 / Time::DAY as f32);
                 evidence += strength;
+                firm += if statement.supporting { 0.0 } else { strength };
                 weight += strength * (0.5 + 0.5 * 0.5f32.powf(age / HALF_LIFE_DAYS));
             }
         }
+        // Loose matches are common in any long history, so they can at most about double what was plainly said.
+        let capped = evidence.min(firm * (1.0 + SUPPORT) + 0.2);
+        (evidence, weight) = (capped, weight * (capped / evidence.max(0.01)).sqrt());
         weight += 0.25 * (evidence_by_prompt - evidence).clamp(0.0, 2.0);
         Some(Self {
             group,

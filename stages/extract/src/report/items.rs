@@ -174,7 +174,11 @@ pub fn of<'a>(events: &'a [Event], on_disk: &[(String, u64)]) -> (Vec<Item>, Vec
                 }
             }
             Body::Compaction { automatic, .. } => {
-                item("compaction", Category::Unattributed, if *automatic { AUTOMATIC } else { "" }, "", 0)
+                // Some agents do not say why they compacted, but a nearly full window does.
+                let was_full = responses.last().is_some_and(|last: &Response| {
+                    last.usage.window.is_some_and(|window| last.usage.context * 5 > window * 4)
+                });
+                item("compaction", Category::Unattributed, if *automatic || was_full { AUTOMATIC } else { "" }, "", 0)
             }
             _ => continue,
         });

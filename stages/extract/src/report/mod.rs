@@ -126,7 +126,7 @@ fn cause(
     else {
         return "This transcript records no token usage, so its context cannot be measured.".into();
     };
-    let percent = |tokens: u64| tokens * 100 / entry.peak_context;
+    let percent = |tokens: u64| (tokens * 200 / entry.peak_context).div_ceil(2);
     match by_size
         .first()
         .map(|&position| (position, &history[position]))

@@ -29,13 +29,16 @@ pub struct Judgement {
     pub about: Vec<About>,
 }
 
+impl About {
+    fn likely(self) -> Self {
+        if let Self::Topic(topic) = self { Self::LikelyTopic(topic) } else { self }
+    }
+}
+
 impl Catalogue {
     pub fn judge(&self, text: &str) -> Judgement {
         let words = Words::of(text);
         let (search, opinion) = (self.phrases.search(&words), classifier::judge(text, &words));
-        if search.has_any(&self.cues.passing) {
-            return Judgement { score: opinion.rule.min(0.2), lasting: false, about: Vec::new() };
-        }
         let is_allowed = |topic: u16| !search.has_any(&self.topics[usize::from(topic)].unless);
         let matching = |wanted: fn(&Meaning) -> Option<u16>| {
             let found = search.possible.iter().filter_map(|&pattern| {
@@ -52,6 +55,14 @@ impl Catalogue {
                 .into_iter()
                 .map(About::Topic)
                 .collect();
+        if search.has_any(&self.cues.passing) {
+            // "Don't commit yet" makes no rule, but adds to one.
+            return Judgement {
+                score: opinion.rule.min(0.25),
+                lasting: false,
+                about: about.into_iter().map(About::likely).collect(),
+            };
+        }
         if about.is_empty() {
             let hinted = matching(|meaning| if let Meaning::Hint(topic) = meaning { Some(*topic) } else { None });
             let guess = self

@@ -16,6 +16,9 @@ const POINTERS: &str = "these those here there above below previous earlier atta
 const UNSPACED_POINTERS: &str = "这个 这里 这些 那个 那里 上面 下面 以下 如下 刚才 它 これ それ この その ここ 上記 さっき 이거 그거 여기 위의 아래 방금";
 const QUESTION_WORDS: &str =
     "why what whats how where which who is are was does did do_you do_we should shall have_you";
+const DIRECTIVES: &str = "use using prefer always never dont do no not avoid stop should must need needs we our i you only per every all each keep \
+    put write run add make name call store follow check update remove ensure return log wrap go goes live lives belong belongs is are runs uses \
+    means create place stick treat leave include import export format prefix split test commit ask read set pass validate handle reply document";
 const STORY_OPENINGS: &str = "it its they theyre he she that thats this there theres because since which or as like maybe perhaps otherwise then";
 
 /// The clause as an instruction, or `None` if it would not be understood without its conversation.
@@ -53,6 +56,28 @@ pub fn as_instruction(clause: &str) -> Option<String> {
         text.chars().take(1).flat_map(|c| if is_name { vec![c] } else { c.to_uppercase().collect() }).collect();
     let stop = if text.chars().any(|c| is_unspaced(c) && c < '\u{ac00}') { '。' } else { '.' };
     Some(format!("{capital}{}{stop}", &text[text.ceil_char_boundary(1)..]))
+}
+
+/// Whether a clause is short and names no file or identifier.
+pub fn is_brief(clause: &str) -> bool {
+    let is_name = clause.as_bytes().windows(2).any(|pair| {
+        b"._/@`".contains(&pair[0]) && pair[1].is_ascii_alphanumeric()
+            || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
+    });
+    !is_name && Words::of(clause).terms().len() <= if clause.contains(is_unspaced) { 7 } else { 3 }
+}
+
+/// Whether an English clause tells the reader to do something or how things are here. Labelled output does neither.
+pub fn is_directive(clause: &str) -> bool {
+    let words = Words::of(clause);
+    let is_labelled = clause.split_once(": ").is_some_and(|(label, _)| {
+        label.len() < 24
+            && label.starts_with(char::is_uppercase)
+            && as_instruction(clause).is_some_and(|line| line.starts_with(label))
+            && !DIRECTIVES.split(' ').any(|word| label.to_lowercase().starts_with(word))
+    });
+    words.is_foreign()
+        || !is_labelled && words.iter().any(|word| DIRECTIVES.split(' ').any(|directive| directive == word))
 }
 
 /// What follows `opening`, if the text starts with those whole words.

@@ -7,7 +7,7 @@ use super::{clauses, own_words};
 use crate::{checks, shell};
 use foldhash::HashMap;
 use stillroom_model::words::Words;
-use stillroom_model::{Id, Statement, Wording};
+use stillroom_model::{Id, Pattern, Statement, Wording};
 
 /// Enough statements to choose a wording from.
 const CONSULTED: usize = 24;
@@ -21,16 +21,26 @@ const LANGUAGES: &str = "English:english,英文,英语,英語,영어,ingles,angl
 impl Wording for RuleFinder {
     fn line(&self, statements: &[&Statement], general: bool) -> Option<String> {
         let (catalogue, best) = (self.catalogue(), statements.first()?);
+        // What only supports a rule has no say in its wording.
+        let statements: Vec<&Statement> =
+            statements.iter().copied().filter(|each| !each.supporting || best.supporting).collect();
         let statements = &statements[..statements.len().min(CONSULTED)];
         let (kind, name) = best.subject.as_ref().and_then(|subject| subject.key.split_once(':')).unwrap_or_default();
         let tool = catalogue.tools.iter().find(|tool| tool.name == name);
-        let in_own_words = |least: f32| {
-            let usable = statements.iter().filter(|each| !each.supporting && each.score >= least);
+        let in_own_words = |is_fit: &dyn Fn(&Statement) -> bool| {
+            let usable = statements.iter().filter(|each| !each.supporting && is_fit(each));
             usable.take(6).find_map(|each| own_words::as_instruction(&each.text))
+        };
+        // A request about one file or feature shows the habit, but is no wording for it.
+        let is_general = |each: &Statement| {
+            let is_repeated = statements.iter().filter(|other| other.text == each.text).count() > 1;
+            each.pattern == Pattern::ExplicitInstruction
+                || is_repeated
+                || each.score >= 0.6 && own_words::is_brief(&each.text)
         };
         let is_foreign =
             || statements.iter().filter(|each| Words::of(&each.text).is_foreign()).count() * 2 > statements.len();
-        let own_language = || (!general && is_foreign()).then(|| in_own_words(0.7))?;
+        let own_language = || (!general && is_foreign()).then(|| in_own_words(&is_general))?;
         match (kind, tool) {
             ("run" | "fails" | "note", _) => Some(best.text.to_string()),
             ("stack", Some(tool)) => {
@@ -40,7 +50,7 @@ impl Wording for RuleFinder {
             ("use" | "avoid", Some(tool)) => own_language().or_else(|| Some(catalogue.choice(kind, tool, statements))),
             ("topic", _) => own_language()
                 .or_else(|| catalogue.topic_line(catalogue.topic(name)?, if general { &[] } else { statements })),
-            _ => in_own_words(0.0),
+            _ => in_own_words(&|each| own_words::is_directive(&each.text)),
         }
     }
 
@@ -100,10 +110,18 @@ impl Catalogue {
                     .iter()
                     .find(|named| !named.1)
                     .map(|named| self.tools[usize::from(named.0)].name.clone()),
-                _ => language_in(search.words),
+                _ => None,
             });
+            if slot == "language" {
+                let newest = statements
+                    .iter()
+                    .zip(&searches)
+                    .filter_map(|(each, search)| Some((each.order, language_in(search.words)?)))
+                    .max();
+                return newest.map(|(_, language)| format!("{before}{language}{after}"));
+            }
             let (value, count) = commonest(values)?;
-            (count * 3 >= statements.len() && (count > 1 || statements.len() <= 2) || slot == "language")
+            (count * 3 >= statements.len() && (count > 1 || statements.len() <= 2))
                 .then(|| format!("{before}{value}{after}"))
         };
         let fits = |patterns: &[_]| {
