@@ -36,7 +36,7 @@ pub struct Server {
 type Shared = axum::extract::State<Arc<Server>>;
 
 /// Why a request was not served.
-pub(crate) struct Problem(StatusCode, String);
+pub struct Problem(StatusCode, String);
 
 type Answer = Result<Response, Problem>;
 
