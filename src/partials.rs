@@ -39,6 +39,8 @@ pub fn write<X: Extractor>(
         .map_err(std::io::Error::from)?;
         Ok(writeln!(out)?)
     };
+    // The first line, like the last, has no stream: a merge counts the two to know that nothing was cut off.
+    print(None, None)?;
     let tally = scan.extract(sources, extractor, |stream| print(Some(stream), None))?;
     print(None, Some(tally.clone()))?;
     Ok(tally)
@@ -50,6 +52,7 @@ pub(crate) fn read<X: Extractor>(
     mut emit: impl FnMut(Extracted<X::Rows>) -> Result<()>,
 ) -> Result<Tally> {
     let (mut total, mut number, mut result) = (Tally::default(), 0, Ok(()));
+    let (mut opened, mut closed) = (0, 0);
     let mut take = |text: &str| -> Result<()> {
         let line: Line<&RawValue> = serde_json::from_str(text).context("it is not the output of `distill map`")?;
         ensure!(
@@ -58,6 +61,8 @@ pub(crate) fn read<X: Extractor>(
             line.partial
         );
         if line.kind == X::NAME {
+            opened += usize::from(line.stream.is_none() && line.tally.is_none());
+            closed += usize::from(line.tally.is_some());
             total.add(line.tally.unwrap_or_default());
             line.stream.into_iter().try_for_each(|stream| emit(serde_json::from_str(stream.get())?))?;
         }
@@ -69,5 +74,11 @@ pub(crate) fn read<X: Extractor>(
             result = take(text).with_context(|| format!("{}:{number}", source.path.display()));
         }
     })?;
-    result.map(|()| total)
+    result?;
+    ensure!(
+        opened == closed && (opened > 0 || number == 0),
+        "{} is cut short; map its transcripts again",
+        source.path.display()
+    );
+    Ok(total)
 }

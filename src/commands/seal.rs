@@ -113,7 +113,11 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let tale = labelled(&arguments)?;
     match (arguments.dry_run, arguments.preview) {
         (true, _) => return output::json(arguments.out.as_deref(), &tale),
-        (_, true) => return output::show(&preview(&tale)?),
+        (_, true) => {
+            let server =
+                login::client(&environment, None).ok().flatten().map(|client| format!("Server: {}\n", client.url));
+            return output::show(&(preview(&tale)? + &server.unwrap_or_default()));
+        }
         _ => {}
     }
     if let Some(client) = arguments.out.is_none().then(|| login::client(&environment, None)).transpose()?.flatten() {

@@ -147,8 +147,10 @@ pub fn invocation<'a>(step: &Step<'a>) -> (&'a str, Vec<&'a str>) {
     inner.split_first().map_or((program, Vec::new()), |(program, rest)| (program, rest.into()))
 }
 
-fn purpose(step: &Step) -> Option<Purpose> {
-    if step.words.iter().any(|word| matches!(*word, "--help" | "--version" | "--list" | "--collect-only" | "--no-run"))
+pub fn purpose(step: &Step) -> Option<Purpose> {
+    let only_asks = |word: &&str| matches!(*word, "--help" | "--version" | "--list" | "--collect-only" | "--no-run");
+    if matches!(step.word(0), "git" | "gh" | "cd" | "ls" | "cat" | "grep" | "echo" | "head" | "tail")
+        || step.words.iter().any(only_asks)
     {
         return None;
     }

@@ -16,15 +16,29 @@ pub struct Words {
     letters: String,
     /// Where each word ends in `letters`, and whether punctuation follows it.
     ends: Vec<(u32, bool)>,
+    /// The words that stand alone in backticks, where even `any` or `this` is a name.
+    quoted: Vec<usize>,
 }
 
 impl Words {
     pub fn of(text: &str) -> Self {
-        let mut words = Self { letters: String::with_capacity(text.len()), ends: Vec::with_capacity(text.len() / 4) };
+        let mut words = Self {
+            letters: String::with_capacity(text.len()),
+            ends: Vec::with_capacity(text.len() / 4),
+            quoted: Vec::new(),
+        };
+        let mut opened = None;
         for c in text.chars() {
             match c {
                 _ if c.is_ascii_alphanumeric() => words.letters.push(c.to_ascii_lowercase()),
                 ' ' => words.end_word(),
+                '`' => {
+                    words.end_word();
+                    match opened.take() {
+                        Some(first) => words.quoted.extend((words.len() == first + 1).then_some(first)),
+                        None => opened = Some(words.len()),
+                    }
+                }
                 '\'' | '’' => {}
                 _ if is_unspaced(c) => {
                     words.end_word();
@@ -160,7 +174,9 @@ impl Words {
                     continue;
                 };
                 format!("{word}{next}")
-            } else if word.len() < 2 || FILLERS.contains(word) || NEGATIONS.contains(word) {
+            } else if (word.len() < 2 || FILLERS.contains(word) || NEGATIONS.contains(word))
+                && !self.quoted.contains(&index)
+            {
                 continue;
             } else if word.is_ascii() {
                 ENGLISH.stem(word).into_owned()

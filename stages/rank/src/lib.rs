@@ -99,7 +99,10 @@ impl Rank {
         let (mut facts, mut listed, mut texts) = (Vec::new(), 0, HashSet::default());
         for candidate in candidates {
             let is_rule = candidate.statements[0].pattern.is_rule();
-            if candidate.accepted || candidate.reversed || is_rule && listed < SHORTLIST {
+            // A topic's wording on a single loose match would put words in the person's mouth.
+            let is_credible =
+                candidate.firm().next().is_some() || candidate.sessions > 1 || candidate.subject().is_none();
+            if candidate.accepted || candidate.reversed || is_rule && is_credible && listed < SHORTLIST {
                 listed += usize::from(!candidate.accepted);
                 facts.extend(
                     candidate

@@ -52,7 +52,8 @@ impl<'a> Out<'a> {
     }
 
     pub fn emit(&mut self, mut event: Event) {
-        self.session.saw(event.time);
+        // A glance at a result does not see its time, and must give what a full parse gives.
+        self.session.saw(event.time.filter(|_| self.needs.text || !matches!(event.body, Body::Result(_))));
         match &event.body {
             Body::Call(call) => {
                 if matches!((&call.action, self.needs.commands), (Action::Shell { command }, Some(wanted)) if wanted(command))

@@ -64,7 +64,12 @@ impl<N> Notes<N> {
         self.entries.push(Entry::Note(note));
     }
 
-    /// True once per run of lines: a cheap way to note what nearly every record repeats.
+    /// Whether [`Self::once`] has yet to be called.
+    pub fn is_fresh(&self) -> bool {
+        self.fresh
+    }
+
+    /// True once near the start of a file: a cheap way to note what nearly every record repeats.
     pub fn once(&mut self) -> bool {
         std::mem::take(&mut self.fresh)
     }
@@ -102,8 +107,9 @@ impl Input {
             if metadata.len() > PIECE {
                 let is_quiet = metadata.modified()?.elapsed().is_ok_and(|age| age > LIVE_FOR);
                 let (path, map) = (&self.path, is_quiet && metadata.len() >= MAPPED_FROM);
-                let work =
-                    |range: &Range<u64>| load(path, range, map).map(|bytes| (decode::<R>(&bytes, &needs), bytes));
+                let work = |range: &Range<u64>| {
+                    load(path, range, map).map(|bytes| (decode::<R>(&bytes, &needs, range.start == 0), bytes))
+                };
                 let in_flight = (4 * rayon::current_num_threads()).min(32);
                 let read = stillroom_flow::map_in_order(&pieces(path, metadata.len())?, in_flight, work, |piece| {
                     let (notes, bytes) = piece?;
@@ -120,10 +126,10 @@ impl Input {
             let whole = &buffered[..memchr::memrchr(b'\n', buffered).map_or(0, |end| end + 1)];
             let length = whole.len();
             if length > 0 {
-                settle(whole, decode::<R>(whole, &needs), out);
+                settle(whole, decode::<R>(whole, &needs, out.session.cwd.is_none()), out);
                 bytes.consume(length);
             } else if read_line(&mut bytes, &mut straddling)? {
-                settle(&straddling, decode::<R>(&straddling, &needs), out);
+                settle(&straddling, decode::<R>(&straddling, &needs, out.session.cwd.is_none()), out);
                 straddling.clear();
             } else {
                 break;
@@ -133,8 +139,8 @@ impl Input {
     }
 }
 
-fn decode<R: Records>(bytes: &[u8], needs: &Needs) -> Notes<R::Note> {
-    let mut notes = Notes { fresh: true, ..Notes::new() };
+fn decode<R: Records>(bytes: &[u8], needs: &Needs, fresh: bool) -> Notes<R::Note> {
+    let mut notes = Notes { fresh, ..Notes::new() };
     let unfinished = (!bytes.ends_with(b"\n")).then_some(bytes.len());
     let mut start = 0;
     Parser::with(|parser| {

@@ -14,7 +14,11 @@ pub struct Emitter<'a> {
     chain: Id,
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    pub fn for_main(notes: &'a mut Notes<Note>, needs: &'a Needs, record: Id, time: Option<Time>) -> Self {
+        Self { notes, needs, record, time, chain: Id::default() }
+    }
+
     pub fn emit(&mut self, body: Body) {
         let id = match &body {
             _ if self.record.is_unset() => Id::default(),
@@ -28,7 +32,7 @@ impl Emitter<'_> {
         self.emit_as(id, body);
     }
 
-    fn emit_as(&mut self, id: Id, body: Body) {
+    pub fn emit_as(&mut self, id: Id, body: Body) {
         self.notes.push(Note::Event(Event { id, time: self.time, chain: self.chain, body }));
     }
 
@@ -145,25 +149,15 @@ fn assistant(message: Json, out: &mut Emitter) {
     }
     if out.needs.usage && counts.exists() {
         let id = id.as_str().map_or(out.record, Id::of);
-        let mut response = usage(counts, model.text(), !stop_reason.exists());
-        for (index, step) in counts.get("iterations").items().enumerate() {
-            let step_usage = usage(step, step.get("model").text(), false);
-            match step.get("type").text() {
-                "advisor_message" => {
-                    out.emit_as(id.and_number(index as u64), Body::Usage(Usage { context: 0, ..step_usage }))
-                }
-                "message" if step_usage.context > 0 => response.context = step_usage.context,
-                _ => {}
-            }
-        }
+        let (response, advisors) = usages(counts, model.text(), !stop_reason.exists());
+        (0..).zip(advisors).for_each(|(index, advisor)| out.emit_as(id.and_number(index), Body::Usage(advisor)));
         out.emit_as(id, Body::Usage(response));
     }
     for block in content.as_str().map(|_| content).into_iter().chain(content.items()) {
-        let [kind, id, name, input, text] = block.pick(["type", "id", "name", "input", "text"]);
+        let [kind, name, text] = block.pick(["type", "name", "text"]);
         if kind.text() == "tool_use" {
-            let is_work = tools::kind(name.text().as_bytes()) != tools::Kind::Other;
-            if out.needs.text || if is_work { out.needs.commands.is_some() } else { out.needs.usage } {
-                out.emit(tools::call(Id::of(id.text()), name.text(), input, out.needs));
+            if is_needed(tools::kind(name.text().as_bytes()), out.needs) {
+                out.emit(tool_use(block, out.needs));
             }
         } else if let Some(text) = block.as_str().or(text.as_str()).filter(|_| out.needs.text) {
             out.emit(Body::reply(text, out.needs));
@@ -171,6 +165,29 @@ fn assistant(message: Json, out: &mut Emitter) {
             out.emit(Body::context(ContextKind::Thinking, "thinking", thought, out.needs));
         }
     }
+}
+
+pub fn is_needed(tool: tools::Kind, needs: &Needs) -> bool {
+    if tool == tools::Kind::Other { needs.usage } else { needs.commands.is_some() }
+}
+
+pub fn tool_use(block: Json, needs: &Needs) -> Body {
+    let [id, name, input] = block.pick(["id", "name", "input"]);
+    tools::call(Id::of(id.text()), name.text(), input, needs)
+}
+
+/// A response's own usage, and that of the advisors that it consulted.
+pub fn usages(counts: Json, model: &str, partial: bool) -> (Usage, Vec<Usage>) {
+    let (mut response, mut advisors) = (usage(counts, model, partial), Vec::new());
+    for step in counts.get("iterations").items() {
+        let step_usage = usage(step, step.get("model").text(), false);
+        match step.get("type").text() {
+            "advisor_message" => advisors.push(Usage { context: 0, ..step_usage }),
+            "message" if step_usage.context > 0 => response.context = step_usage.context,
+            _ => {}
+        }
+    }
+    (response, advisors)
 }
 
 fn usage(counts: Json, model: &str, partial: bool) -> Usage {

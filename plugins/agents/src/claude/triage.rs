@@ -1,82 +1,173 @@
-//! Deciding from a glance which lines to parse. Tool results are most of the bytes, and seldom matter.
+//! The fast path: finding the few bytes of a line that matter, so that only those are parsed.
+//!
+//! Inside a JSON string every quote is escaped, so `{"` marks where an object opens. One search for it gives a
+//! line's outline. Every function gives `None` unless the line is laid out exactly as Claude Code writes it, and the
+//! whole line is then parsed, with the same result.
 
 use super::Note;
+use super::decode::{self, Emitter};
 use crate::tools::{self, Kind};
-use memchr::memmem::Finder;
+use memchr::memmem::{Finder, FinderRev};
+use std::cell::RefCell;
 use std::sync::LazyLock;
-use stillroom_model::{Body, Event, Id, Needs, Outcome, Status, Time};
+use stillroom_model::{Body, Event, Id, Needs, Outcome, Status, Time, Usage};
 use stillroom_read::skim::{Skim, decoded_length};
-use stillroom_read::{Notes, Triage};
+use stillroom_read::{Notes, Parser, Triage};
 
-const OPENING: &[u8] = b"{\"parentUuid\":";
-static SECOND_RECORD: LazyLock<[Finder; 2]> = LazyLock::new(|| [OPENING, b"}{\""].map(Finder::new));
-static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\"name\""));
+const AFTER_REPLY: &[u8] = b",\"type\":\"assistant\",\"uuid\":";
 
-/// `None` whenever the line is not exactly what Claude Code usually writes.
-pub fn glance(line: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Triage> {
-    let rest = line.strip_prefix(OPENING)?;
-    let (mut skim, mut is_sidechain, mut is_progress) = (Skim(rest), false, false);
-    skim.value()?;
-    let (triage, result) = loop {
-        match skim.key()?? {
-            b"isSidechain" => is_sidechain = skim.value()? == b"true",
-            b"type" => is_progress = skim.string()? == b"progress",
-            b"data" if is_progress => break (progress(skim, needs)?, None),
-            b"message" if !needs.text => break message(skim, is_sidechain, needs)?,
-            b"message" | b"attachment" => return None,
-            _ => _ = skim.value()?,
+struct Searches {
+    object: Finder<'static>,
+    after_reply: FinderRev<'static>,
+    after_content: FinderRev<'static>,
+    after_result: FinderRev<'static>,
+}
+
+static SEARCH: LazyLock<Searches> = LazyLock::new(|| Searches {
+    object: Finder::new(b"{\""),
+    after_reply: FinderRev::new(AFTER_REPLY),
+    after_content: FinderRev::new(b"],\"stop_reason\":"),
+    after_result: FinderRev::new(b"}]},\""),
+});
+
+/// Where a line's objects open.
+#[derive(Default)]
+struct Outline {
+    /// The message or the progress data, and the first object in it.
+    payload: usize,
+    block: Option<usize>,
+    usage: Option<usize>,
+    /// The side copy of a tool's result.
+    details: Option<usize>,
+    /// There may be a second block, typed answers, or the mark of a fork.
+    has_more: bool,
+}
+
+fn outline(line: &[u8]) -> Option<Outline> {
+    let mut objects = SEARCH.object.find_iter(line).skip(1);
+    let mut outline = Outline { payload: objects.next()?, ..Outline::default() };
+    for at in objects {
+        let (before, key) = (&line[..at], &line[at + 2..]);
+        outline.block.get_or_insert(at);
+        if before.ends_with(b"}") || key.starts_with(b"parentUuid\"") || key.starts_with(b"type\":\"queue-") {
+            // A second record on the line.
+            return None;
+        } else if before.ends_with(b"},") {
+            outline.has_more |= outline.details.is_none() && outline.usage.is_none();
+        } else if before.ends_with(b"\"usage\":") {
+            outline.usage = Some(at);
+        } else if before.ends_with(b"\"toolUseResult\":") {
+            outline.details = Some(at);
+        } else {
+            outline.has_more |= before.ends_with(b"\"answers\":") || before.ends_with(b"\"forkedFrom\":");
         }
-    };
-    if SECOND_RECORD.iter().any(|finder| finder.find(rest).is_some()) {
-        return None;
     }
-    result.into_iter().for_each(|event| notes.push(Note::Event(event)));
-    Some(triage)
+    Some(outline)
+}
+
+pub fn glance(line: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Triage> {
+    let mut head = Skim(line.strip_prefix(b"{\"parentUuid\":")?);
+    let outline = outline(line)?;
+    let (before, payload) = line.split_at(outline.payload);
+    if before.ends_with(b"\"data\":") {
+        return progress(Skim(payload), needs);
+    }
+    head.value()?;
+    let is_main = head.0.starts_with(b",\"isSidechain\":false");
+    // The first record parsed is what describes the session.
+    (before.ends_with(b"\"message\":") && !needs.text && !outline.has_more && !notes.is_fresh()).then_some(())?;
+    match payload.strip_prefix(b"{\"role\":\"user\",\"content\":[{\"tool_use_id\":") {
+        Some(result) => tool_result(line, Skim(result), &outline, is_main, needs, notes),
+        None => reply(line, &outline, is_main, needs, notes),
+    }
 }
 
 fn progress(mut data: Skim, needs: &Needs) -> Option<Triage> {
-    let is_subagent = needs.usage && data.seek("type")?.string()? == b"agent_progress";
-    let matters = is_subagent && (needs.text || data.seek("message")?.seek("type")?.string()? != b"user");
+    let kind = data.seek("type")?.string().filter(|kind| kind.ends_with(b"progress"))?;
+    let matters = needs.usage
+        && kind == b"agent_progress"
+        && (needs.text || data.seek("message")?.seek("type")?.string()? != b"user");
     (!matters).then_some(Triage::Done)
 }
 
-fn message(mut skim: Skim, is_sidechain: bool, needs: &Needs) -> Option<(Triage, Option<Event>)> {
-    let whole = skim.0;
-    if skim.seek("role")?.string()? == b"assistant" {
-        let may_be_work = |at: usize| {
-            let mut skim = Skim(&whole[at + 6..]);
-            !skim.eat(b':') || skim.string().is_none_or(|name| tools::kind(name) != Kind::Other)
-        };
-        let matters = needs.usage || needs.commands.is_some() && NAME.find_iter(whole).any(may_be_work);
-        return (!matters).then_some((Triage::Done, None));
-    }
-    skim.seek("content")?.eat(b'[').then_some(())?;
-    let (mut call, mut content) = (None, &[][..]);
-    while let Some(key) = skim.key()? {
-        match (key, skim.value()?) {
-            (b"tool_use_id", id) => call = Some(Id::of(Skim(id).string()?)),
-            (b"content", value) => content = value,
-            (b"is_error", b"true") => return None,
-            _ => {}
-        }
-    }
-    // A second block may be a note from the person.
-    (skim.eat(b']') && skim.eat(b'}')).then_some(())?;
-    let mut time = None;
-    while let Some(key) = skim.key()? {
-        match key {
-            b"timestamp" => time = Some(skim.string()?),
-            b"toolUseResult" if skim.0.starts_with(b"{\"q") || skim.0.starts_with(b"{\"an") => return None,
-            b"toolUseResult" => break,
-            _ => _ = skim.value()?,
-        }
-    }
-    let call = call?;
+fn tool_result(
+    line: &[u8],
+    mut block: Skim,
+    outline: &Outline,
+    is_main: bool,
+    needs: &Needs,
+    notes: &mut Notes<Note>,
+) -> Option<Triage> {
+    let call = Id::of(block.string()?);
+    let content = block.0.strip_prefix(b",\"type\":\"tool_result\",\"content\":")?;
+    let is_refusal = content.get(..content.len().min(48))?.windows(9).any(|start| start == b"\"The user");
     if !needs.usage {
-        return Some((Triage::ResultOf(call), None));
+        return (!is_refusal).then_some(Triage::ResultOf(call));
     }
-    let size = decoded_length(content.strip_prefix(b"\"")?.strip_suffix(b"\"")?) as u32;
-    let outcome = Outcome { call, status: Status::Ok, size, ..Outcome::default() };
-    let event = Event::at(Time::parse(std::str::from_utf8(time?).ok()?), Body::Result(outcome));
-    Some((Triage::Done, Some(Event { chain: if is_sidechain { Id::of("subagent") } else { Id::default() }, ..event })))
+    let text = content.strip_prefix(b"\"").filter(|_| !is_refusal)?;
+    let end = SEARCH.after_result.rfind(&line[..outline.details.unwrap_or(line.len())])?;
+    let text = line.get(line.len() - text.len()..end)?;
+    let text = text.strip_suffix(b",\"is_error\":false").unwrap_or(text).strip_suffix(b"\"")?;
+    let outcome = Outcome { call, status: Status::Ok, size: decoded_length(text) as u32, ..Outcome::default() };
+    notes.push(Note::Event(Event {
+        chain: if is_main { Id::default() } else { Id::of("subagent") },
+        ..Event::at(None, Body::Result(outcome))
+    }));
+    Some(Triage::Done)
+}
+
+fn reply(line: &[u8], outline: &Outline, is_main: bool, needs: &Needs, notes: &mut Notes<Note>) -> Option<Triage> {
+    let mut message = Skim(line[outline.payload..].strip_prefix(b"{\"model\":")?);
+    let (model, id) = (message.string().filter(|model| !model.starts_with(b"<"))?, message.seek("id")?.string()?);
+    let block = &line[outline.block?..];
+    let tool = match Skim(block).seek("type")?.string()? {
+        b"tool_use" => Some(tools::kind(Skim(block).seek("name")?.string()?)),
+        b"text" | b"thinking" => None,
+        _ => return None,
+    };
+    let tool = tool.filter(|&kind| decode::is_needed(kind, needs));
+    if tool.is_none() && !needs.usage {
+        return Some(Triage::Done);
+    }
+    let usage = outline.usage.filter(|_| is_main)?;
+    let content_end = SEARCH.after_content.rfind(&line[..usage])?;
+    let mut tail = Skim(&line[usage + SEARCH.after_reply.rfind(&line[usage..])? + AFTER_REPLY.len()..]);
+    let (record, time) =
+        (Id::of(tail.string()?), Time::parse(std::str::from_utf8(tail.seek("timestamp")?.string()?).ok()?));
+    let is_partial = line[content_end..].starts_with(b"],\"stop_reason\":null");
+    let counts = if needs.usage { Some(counted(Skim(&line[usage..]).value()?, model, is_partial)?) } else { None };
+    let call = match tool {
+        Some(kind) => Some(call(line.get(outline.block?..content_end)?, kind, needs)?),
+        None => None,
+    };
+    let mut out = Emitter::for_main(notes, needs, record, time);
+    counts.into_iter().for_each(|counts| out.emit_as(Id::of(id), Body::Usage(counts)));
+    call.into_iter().for_each(|call| out.emit(call));
+    Some(Triage::Done)
+}
+
+fn counted(counts: &[u8], model: &[u8], is_partial: bool) -> Option<Usage> {
+    // The lines of one response mostly repeat its usage to the letter.
+    thread_local!(static LAST: RefCell<(Id, Usage)> = RefCell::default());
+    let (key, model) = (Id::of(counts).and(model), std::str::from_utf8(model).ok()?);
+    LAST.with_borrow_mut(|(known, usage)| {
+        if *known != key {
+            let read = Parser::parse(counts, |counts| {
+                Some(decode::usages(counts, model, false)).filter(|(_, advisors)| advisors.is_empty())
+            });
+            (*known, *usage) = (key, read??.0);
+        }
+        Some(Usage { partial: is_partial, ..usage.clone() })
+    })
+}
+
+fn call(block: &[u8], kind: Kind, needs: &Needs) -> Option<Body> {
+    // Of an edit only the path is needed, and it comes before the file's content.
+    let through_path = || {
+        let mut rest = Skim(block);
+        rest.seek("input")?.seek("file_path")?.string()?;
+        Some([&block[..block.len() - rest.0.len()], b"}}"].concat())
+    };
+    let short = matches!(kind, Kind::Replace | Kind::Write).then(through_path).flatten();
+    Parser::parse(short.as_deref().unwrap_or(block), |block| decode::tool_use(block, needs))
 }

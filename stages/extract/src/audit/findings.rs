@@ -193,8 +193,8 @@ pub fn find(conversations: &[Conversation], on_disk: InstructionFiles) -> Vec<Fi
 }
 
 fn describe(kind: Kind, name: &str, case: &Case) -> String {
-    let tail: Vec<&str> = name.rsplit(['/', '\\']).take(3).collect();
-    let short = tail.into_iter().rev().collect::<Vec<_>>().join("/");
+    let cut = name.rmatch_indices(['/', '\\']).nth(2).filter(|_| name.len() > 40);
+    let short = cut.map_or_else(|| name.into(), |(at, _)| format!("…{}", &name[at..]));
     let name = one_line(
         if kind == Kind::Load(LoadKind::Paste) {
             name

@@ -1,7 +1,7 @@
 //! Topics, tools and turns of phrase: the data in `data/`, with the user's additions, compiled.
 
 use super::phrases::{PatternId, Phrases};
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
@@ -170,7 +170,9 @@ impl Catalogue {
             asking: phrases.add_all(&cues.asking)?,
             declaring: phrases.add_all(&cues.declaring)?,
         };
-        let (canned, handoffs) = (AhoCorasick::new(canned)?, AhoCorasick::new(handoffs)?);
+        let [canned, handoffs] =
+            [canned, handoffs].map(|texts| AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(texts));
+        let (canned, handoffs) = (canned?, handoffs?);
         let general_terms = Words::of(&general).terms().into_iter().map(|term| term.0).collect();
         Ok(Self { phrases, topics, tools, meanings, cues, canned, handoffs, general_terms, by_program, by_file })
     }

@@ -137,7 +137,7 @@ impl Extractor for RuleFinder {
     type Rows = Rows;
 
     fn needs(&self) -> Needs {
-        Needs { commands: Some(checks::is_check), ..Needs::PROMPTS }
+        Needs { commands: Some(is_worth_learning), ..Needs::PROMPTS }
     }
 
     fn add(&self, state: &mut State, event: Redacted<Event>) {
@@ -232,6 +232,17 @@ impl State {
             _ => self.rows.runs.push(run),
         }
     }
+}
+
+/// A check with a filter or a quoted argument is never written down, so its result need not be read.
+fn is_worth_learning(line: &str) -> bool {
+    shell::steps(line).iter().any(|step| {
+        checks::purpose(step).is_some()
+            && !step
+                .words
+                .iter()
+                .any(|word| word.contains(['"', '\'', '$']) || matches!(*word, "-run" | "-k" | "-t" | "--grep"))
+    })
 }
 
 fn is_scratch(path: &str) -> bool {

@@ -58,7 +58,7 @@ pub fn merge(finder: &RuleFinder, mut streams: Vec<Extracted<Rows>>, period: Per
         statements.extend(rows.runs.iter().flat_map(|run| ran(run, session.cwd.as_deref(), &base)).flatten());
         *last = statements[start..].iter().map(|statement| statement.time).fold(*last, Option::max);
     }
-    statements.sort_by_key(|statement| statement.time);
+    statements.sort_by_cached_key(|statement| statement.time);
     (0..).zip(&mut statements).for_each(|(order, statement)| statement.order = order);
     (census, statements)
 }

@@ -137,7 +137,8 @@ impl<'a> Teller<'a> {
                     .collect();
                 self.turns[turn].attempts.extend(attempts);
             }
-            Action::Shell { command } => {
+            // A refused command did not run.
+            Action::Shell { command } if outcome.status != Status::Rejected => {
                 let found = checks::checks(&crate::shell::steps(command));
                 let check = found.iter().rfind(|check| check.purpose == Purpose::Test).or(found.last());
                 let (plain, status, exit_code) =
