@@ -73,7 +73,7 @@ function commandBadge(command) {
   if (status === "rejected") return badge("refused", "warn");
   if (purpose && passed !== null) return badge(`${purpose} ${passed ? "passed" : "failed"}`, passed ? "good" : "bad");
   if (hasFailed(command)) return badge(exit_code ? `exit ${exit_code}` : "failed", "bad");
-  return (purpose || status === "unknown") && badge(`${purpose ?? ""} result unknown`.trim());
+  return (purpose || (status === "unknown" && !command.output)) && badge(`${purpose ?? ""} result unknown`.trim());
 }
 
 /**
