@@ -49,14 +49,22 @@ impl AuditHistory {
         for point in audit.sessions.iter().map(Point::of) {
             let before = known.get(&point.session);
             // With --since, a run may see only the end of a session that an earlier run saw whole.
-            if before.is_none_or(|before| point.tokens > before.tokens) {
+            if before
+                .is_none_or(|before| point.tokens > before.tokens || point.tokens > 0 && point.ended > before.ended)
+            {
                 *(if before.is_some() { &mut grown } else { &mut new }) += 1;
                 rotted += usize::from(
                     point.verdict == Verdict::Rotting && before.is_none_or(|before| before.verdict != Verdict::Rotting),
                 );
-                tokens += point.tokens - before.map_or(0, |before| before.tokens);
-                cost += point.cost_usd.unwrap_or(0.0) - before.and_then(|before| before.cost_usd).unwrap_or(0.0);
-                known.insert(point.session, point);
+                let merged = before.map_or(point.clone(), |before| Point {
+                    verdict: point.verdict.max(before.verdict),
+                    peak_share: point.peak_share.max(before.peak_share),
+                    ended: point.ended,
+                    ..if point.tokens > before.tokens { point } else { before.clone() }
+                });
+                tokens += merged.tokens - before.map_or(0, |before| before.tokens);
+                cost += merged.cost_usd.unwrap_or(0.0) - before.and_then(|before| before.cost_usd).unwrap_or(0.0);
+                known.insert(merged.session, merged);
             }
         }
         let changes = match history.runs.last().map(|run| run.time.date()) {

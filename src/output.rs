@@ -93,7 +93,12 @@ pub fn announce(path: &Path, open: bool) -> Result<()> {
 /// Asks on stderr. `None` at the end of input.
 pub fn ask(question: impl Display) -> Result<Option<String>> {
     write!(anstream::stderr(), "{question}")?;
-    Ok(io::stdin().lock().lines().next().transpose()?.map(|answer| answer.trim().into()))
+    Ok(io::stdin()
+        .lock()
+        .lines()
+        .next()
+        .transpose()?
+        .map(|answer| anstream::adapter::strip_str(answer.trim()).to_string()))
 }
 
 /// Anything but yes is no.

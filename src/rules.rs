@@ -2,7 +2,9 @@
 
 use crate::History;
 use crate::instruction_file::InstructionFile;
+use crate::settings::Settings;
 use anyhow::{Result, bail};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use stillroom_exec::Program;
@@ -10,6 +12,7 @@ use stillroom_extract::rules::{self, RuleFinder};
 use stillroom_flow::{BoxedStage, Pipeline, gather, stage};
 use stillroom_model::{Census, Draft, Fact, Group, Id, Speaker, Statement};
 use stillroom_rank::{Audience, Rank};
+use stillroom_redact::Redactor;
 use stillroom_render::instructions::{self, Decision, Plan};
 
 pub struct Distiller<'a> {
@@ -84,31 +87,46 @@ impl<'a> Distiller<'a> {
         let (history, finder, is_each) =
             (self.history, self.finder.clone(), matches!(self.audience, Audience::Each(_)));
         let (templates, budget) = (history.settings.templates()?, merging.budget.unwrap_or(history.settings.budget));
-        if budget < crate::settings::Settings::default().budget {
+        let environment = history.environment.clone();
+        if budget < Settings::default().budget {
             stillroom_tokenise::warm_up();
         }
         let merge = gather("merge", move |facts: Vec<Fact>, out| {
             // A file with nothing new to say is still read, for what it already says.
             let nothing = (facts.is_empty() && !is_each).then_some(&[][..]);
             facts.chunk_by(|a, b| !is_each || a.project == b.project).chain(nothing).try_for_each(|facts| {
-                let file = open(facts.first().map_or("", |fact| &fact.project))?;
+                let project = facts.first().map_or("", |fact| &fact.project);
+                let (file, mut facts, mut budget) = (open(project)?, facts.to_vec(), budget);
+                if is_each {
+                    // One pass read every project, so each project's own settings apply only now.
+                    let own = Settings::load(&environment, Some(Path::new(project)))?;
+                    let redactor = Redactor::with_patterns(&own.redact)?;
+                    let is_barred = |text: &String| {
+                        redactor.text(text) != *text
+                            || own.ignore.iter().any(|phrase| text.to_lowercase().contains(&phrase.to_lowercase()))
+                    };
+                    facts.retain(|fact| {
+                        !is_barred(&fact.text) && !fact.evidence.iter().any(|evidence| is_barred(&evidence.quote))
+                    });
+                    budget = merging.budget.unwrap_or(own.budget);
+                }
                 let draft = Plan::draft(
                     file.document()?,
-                    facts.to_vec(),
+                    facts,
                     &file.elsewhere,
                     &*finder,
                     &merging.decisions,
                     merging.refresh,
                 );
-                out.emit(Draft { kept: draft.kept, added: draft.added, file: (file, draft.file) })
+                out.emit(Draft { kept: draft.kept, added: draft.added, budget, file: (file, draft.file) })
             })
         });
         let for_budget = templates.clone();
-        let tokenise = stillroom_tokenise::stage(budget, move |lines| {
+        let tokenise = stillroom_tokenise::stage(move |lines| {
             Ok(format!("{HEADING}{}", instructions::render(&for_budget, lines)?))
         });
-        let render = stage("render", move |Draft { kept, added, file: (file, plan) }, out| {
-            out.emit((file, Plan::finish(Draft { kept, added, file: plan }, &templates)?))
+        let render = stage("render", move |Draft { kept, added, budget, file: (file, plan) }, out| {
+            out.emit((file, Plan::finish(Draft { kept, added, budget, file: plan }, &templates)?))
         });
         history.drain(self.ranked().then(merge).then(tokenise).then(render))
     }
@@ -116,6 +134,10 @@ impl<'a> Distiller<'a> {
     fn ranked(self) -> Pipeline<Fact> {
         let (settings, period) = (&self.history.settings, self.history.period);
         let (finder, census) = (self.finder.clone(), self.census.clone());
+        if self.history.found.sources.len() > 1 {
+            let finder = finder.clone();
+            stillroom_flow::background(move || finder.prepare());
+        }
         let statements = match self.notes {
             Some((notes, structured)) => {
                 let speaker = Arc::new(Speaker { session: "notes".into(), project: self.history.project.name() });

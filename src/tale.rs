@@ -33,7 +33,7 @@ pub fn compose(story: &Story, home: Option<&str>) -> Result<Tale> {
 
 pub fn report(tale: &Tale) -> Result<RedactionReport> {
     let mut report = RedactionReport::default();
-    each_text(&mut serde_json::to_value(&tale.beats)?, &mut |text| {
+    each_text(&mut serde_json::json!([tale.beats, tale.provenance]), &mut |text| {
         for (at, _) in text.match_indices(MARK) {
             let Some((kind, _)) = text[at + MARK.len()..].split_once(']').filter(|(kind, _)| kind.len() < 24) else {
                 continue;

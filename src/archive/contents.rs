@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use stillroom_extract::checks::Purpose;
 use stillroom_extract::rules::{RuleFinder, typed_text};
-use stillroom_extract::story::{ChangeKind, File, Story, Turn, request, sentences};
+use stillroom_extract::story::{ChangeKind, File, Story, Turn, request, sentences, without_links};
 use stillroom_extract::transcript::Transcript;
 use stillroom_model::text::plural;
 use stillroom_model::{Time, Via};
@@ -62,7 +62,7 @@ pub fn sections(story: &Story, transcript: &Transcript, from_turn: usize) -> [Ve
     };
     let words = |turn: &Turn, limit| {
         Some(inline(&if turn.via.is_some() { typed_text(&turn.prompt) } else { request(&turn.prompt) }, limit))
-            .filter(|text| !text.is_empty())
+            .filter(|text| !text.is_empty() && !(text.starts_with('[') && text.ends_with("left out]")))
     };
     let is_correction = |number: usize, turn: &Turn| {
         let opening = turn.prompt.trim_start().to_lowercase();
@@ -93,11 +93,17 @@ pub fn sections(story: &Story, transcript: &Transcript, from_turn: usize) -> [Ve
     let last_reply = story.turns.iter().rfind(|turn| !turn.reply.is_empty());
     let latest = [
         Some(format!("Outcome: {}. {}", story.outcome.status.name(), inline(&story.outcome.reason, 300))),
+        story.turns.iter().rev().nth(1).filter(|_| story.turns.last().is_some_and(|last| last.prompt.len() < 40)).map(
+            |before| {
+                let tail = &before.reply[before.reply.ceil_char_boundary(before.reply.len().saturating_sub(500))..];
+                format!("The last request answers this: …{}", inline(&without_links(tail), 600))
+            },
+        ),
         story.turns.last().and_then(|turn| words(turn, 600)).map(|text| format!("Last request: {text}")),
         last_reply.map(|turn| {
             format!(
                 "The agent's last reply: {}",
-                inline(&turn.reply.split("```").step_by(2).collect::<Vec<_>>().join(" [code] "), 1500)
+                inline(&without_links(&turn.reply).split("```").step_by(2).collect::<Vec<_>>().join(" [code] "), 1500)
             )
         }),
     ];
@@ -218,7 +224,7 @@ fn recovery(story: &Story, transcript: &Transcript) -> Vec<String> {
     let steps = [
         Some(format!("Tracked code is not in this archive. Get the repository{from}{branch}.")),
         (!git.commits.is_empty() && !git.pushed).then(|| "The commits above may exist only on the original machine; push or bundle them there.".into()),
-        (!git.uncommitted.is_empty()).then(|| "Copy the uncommitted files, or rebuild them there with `distill story export SESSION --template patch`.".into()),
+        (!git.uncommitted.is_empty()).then(|| format!("Copy the uncommitted files. Failing that, {} rebuilds those that the transcript holds whole, and names the rest.", code(&format!("distill story export {} --template patch", story.id), 160))),
         Some("Ignored files, such as `.env`, local data and build output, must be restored separately. Secrets here are redacted.".into()),
         (!outside.is_empty()).then(|| format!("Changed outside the project: {}.", listed(&outside))),
         Some(format!("Runtimes must be installed separately{}. Versions are unknown unless listed here.", if programs.is_empty() { String::new() } else { format!("; the checks used {}", listed(&Vec::from_iter(programs))) })),

@@ -64,6 +64,7 @@ struct Seen {
     /// The output count of each response so far. A later copy is printed only if it knows more.
     outputs: HashMap<Id, u64>,
     sessions: HashSet<Id>,
+    parents: HashMap<Id, Option<Id>>,
 }
 
 struct Stream<'a> {
@@ -92,7 +93,15 @@ impl Stream<'_> {
     }
 
     fn release(&mut self, session: &Session) {
+        let own = Id::of(&session.id);
+        let parent = *self.seen.parents.entry(own).or_insert(session.parent.as_ref().map(Id::of));
+        let ancestors: Vec<Id> =
+            std::iter::successors(parent, |id| *self.seen.parents.get(id)?).take(64).filter(|&id| id != own).collect();
         for event in std::mem::take(&mut self.held) {
+            let mut aliases = ancestors.iter().map(|&ancestor| event.id.within(own).within(ancestor));
+            if aliases.any(|id| self.seen.events.contains(&id) || self.seen.outputs.contains_key(&id)) {
+                continue;
+            }
             let is_news = match &event.body {
                 Body::Usage(Usage { output, .. }) => {
                     let known = self.seen.outputs.get(&event.id).copied();
@@ -102,7 +111,7 @@ impl Stream<'_> {
                 _ => self.seen.events.insert(event.id),
             };
             if is_news && self.period.holds(event.time.or(session.started)) {
-                let id = self.announced.clone().unwrap_or_else(|| {
+                let id = self.announced.clone().filter(|id| *id == session.id).unwrap_or_else(|| {
                     let about = self.scan.redactor.session(session.clone());
                     self.print(Line::session(about.id.clone(), about.clone()));
                     self.announced.insert(about.id).clone()
@@ -119,6 +128,10 @@ impl Sink for Stream<'_> {
             return;
         }
         let event = event.into_inner();
+        if matches!(event.body, Body::Prompt { .. }) && self.announced.as_ref().is_some_and(|id| *id != session.id) {
+            // What is held was copied from the session that this one continues.
+            self.release(&Session { id: self.announced.clone().unwrap_or_default(), parent: None, ..session.clone() });
+        }
         if let Body::Usage(report) = &event.body {
             match self.held.first_mut() {
                 Some(Event { id, body: Body::Usage(usage), .. }) if *id == event.id => return usage.absorb(report),
@@ -128,6 +141,9 @@ impl Sink for Stream<'_> {
             self.release(session);
         }
         self.held.push(event);
+        if !matches!(self.held[0].body, Body::Usage(_)) {
+            self.release(session);
+        }
     }
 
     fn end(&mut self, session: Session) {

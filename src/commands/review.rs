@@ -13,6 +13,9 @@ use stillroom::model::{Fact, Id};
 use stillroom::render::instructions::{Decision, Plan};
 use stillroom::rules::{Distiller, Merging};
 
+/// Candidates with less confidence are nearly all one-off tasks.
+const WORTH_ASKING: f64 = 0.2;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The file that keeps the rules and remembers the decisions
@@ -57,7 +60,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Some(path) => {
             read_decisions(path, &before.facts).with_context(|| format!("cannot apply {}", path.display()))?
         }
-        None => interview(&rules.filter(|fact| !fact.accepted).take(arguments.top).collect::<Vec<_>>())?,
+        None => interview(
+            &rules
+                .filter(|fact| !fact.accepted && fact.confidence >= WORTH_ASKING)
+                .take(arguments.top)
+                .collect::<Vec<_>>(),
+        )?,
     };
     if decisions.is_empty() {
         note("No decisions, so nothing was written.");

@@ -12,6 +12,7 @@ use stillroom::model::{Fact, Time};
 use stillroom::read::Environment;
 use stillroom::render::instructions::Plan;
 use stillroom::rules::{Distiller, HEADING, Merging};
+use stillroom::settings::Settings;
 use stillroom::{History, Selection};
 use stillroom_rank::Audience;
 
@@ -202,7 +203,7 @@ pub fn is_writable(project: &Path, name: &Path, environment: &Environment) -> bo
     let problem = if leads_out {
         Err(anyhow::anyhow!("{} links outside its project and was skipped", path.display()))
     } else {
-        InstructionFile::open(&path, environment).and_then(|file| file.document())
+        Settings::load(environment, Some(project)).and_then(|_| InstructionFile::open(&path, environment)?.document())
     };
     problem.inspect_err(|problem| warn(format_args!("{problem:#}"))).is_ok()
 }

@@ -231,7 +231,7 @@ fn verify(file: &Path, transcript: Option<String>) -> Result<()> {
     let embedded = page::embedded(&text);
     let tale = Tale::parse(embedded.unwrap_or(&text).as_bytes()).map_err(|error| failed(format!("{error:#}")))?;
     // Another version draws the same tale differently, so only this version's pages can be compared.
-    let is_comparable = tale.provenance.tool_version == env!("CARGO_PKG_VERSION");
+    let is_comparable = page::is_drawn_as_now(&text);
     if embedded.is_some() && is_comparable {
         ensure!(
             page::render(&tale)?.lines().eq(text.lines()),

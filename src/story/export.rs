@@ -106,7 +106,14 @@ pub fn remaining(story: &Story) -> Vec<String> {
 
 pub fn warnings(story: &Story) -> Vec<String> {
     let doubt = story.turns.iter().rfind(|turn| !turn.reply.is_empty()).and_then(|turn| turn.doubt.as_ref());
-    doubt.into_iter().chain(story.blind_spots.iter().take(8)).map(|text| inline(text, 400)).collect()
+    // A failed edit that was then made after all is no warning to anyone.
+    let was_redone =
+        |spot: &String| story.files.iter().any(|file| spot.contains(&format!("edit failed on {}:", file.path)));
+    doubt
+        .into_iter()
+        .chain(story.blind_spots.iter().filter(|spot| !was_redone(spot)).take(8))
+        .map(|text| inline(text, 400))
+        .collect()
 }
 
 /// The values that the `pr` and `handoff` templates are given, each already safe as Markdown.

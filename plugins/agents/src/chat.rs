@@ -4,6 +4,7 @@ use crate::human;
 use anyhow::{Result, ensure};
 use regex::Regex;
 use std::sync::LazyLock;
+use stillroom_model::text::without_colours;
 use stillroom_model::{Body, Event, Via};
 use stillroom_read::{Head, Input, Json, Out, Reader};
 
@@ -66,7 +67,7 @@ fn label(line: &str) -> Option<(bool, &str)> {
         let name = |person| format!(r"(?:[^\x00-\x7f]+ )?(?:(?<{person}>{PEOPLE})|{OTHERS})(?: said)?(?: *\([^)]*\))?");
         let (labelled, alone) = (name("a"), name("b"));
         let inline = format!(r"(?:[#>]+ *|- )?(?:\[[^\]]*\] *)?[*_\[]*{labelled}[*_\]]* *[:：][*_]*");
-        Regex::new(&format!(r"(?i)^ {{0,3}}(?:{inline}|(?:#+ *[*_]*|[*_\[]+){alone}[*_\]]* *$)")).unwrap()
+        Regex::new(&format!(r"(?i)^(?:{inline}|(?:#+ *[*_]*|[*_\[]+){alone}[*_\]]* *$)")).unwrap()
     });
     let end = LABEL.find(line)?.end();
     let groups = LABEL.captures(&line[..end])?;
@@ -80,11 +81,15 @@ fn terminal_label(line: &str) -> Option<(bool, &str)> {
 }
 
 pub fn read_text(input: Input, out: &mut Out) -> Result<()> {
-    let head = String::from_utf8_lossy(input.head().bytes()).into_owned();
+    let head = without_colours(&String::from_utf8_lossy(input.head().bytes())).into_owned();
     let is_terminal = head.lines().any(|line| line.starts_with(['⏺', '●']));
     let label = if is_terminal { terminal_label } else { label };
     // Without any label, all of it is taken as the person's words, a paragraph at a time.
     let is_unlabelled = !head.lines().any(|line| label(line).is_some());
+    let holds_json = is_unlabelled && head.contains("\"role\"") && head.contains("\"content\"");
+    ensure!(!holds_json, "it has JSON messages below other text; remove what stands above the first message");
+    // Where headings name the speakers, `user: root` at the start of a line is just text.
+    let uses_headings = head.lines().find(|line| label(line).is_some()).is_some_and(|line| line.starts_with('#'));
     let (needs, mut from_person, mut turn, mut fence) = (out.needs, is_unlabelled.then_some(true), String::new(), 0);
     let mut finish = |from_person: Option<bool>, turn: &mut String| {
         let (text, mut emit) =
@@ -96,10 +101,14 @@ pub fn read_text(input: Input, out: &mut Out) -> Result<()> {
         }
         turn.clear();
     };
-    input.lines(|mut line| {
+    input.lines(|line| {
+        let plain = without_colours(line);
+        let mut line = &*plain;
         // A fence that is never closed must not swallow the rest of the log.
         fence = if line.trim_start().starts_with("```") { if fence > 0 { 0 } else { 400 } } else { fence.max(1) - 1 };
-        if let Some((person, text)) = (fence == 0).then(|| label(line)).flatten() {
+        if let Some((person, text)) =
+            (fence == 0 && (!uses_headings || line.starts_with('#'))).then(|| label(line)).flatten()
+        {
             finish(from_person.replace(person), &mut turn);
             (line, fence) = (text, if text.starts_with("```") { 400 } else { 0 });
         } else if is_unlabelled && fence == 0 && line.trim().is_empty() {

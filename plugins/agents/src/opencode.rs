@@ -77,7 +77,8 @@ fn database(path: &Path, out: &mut Out) -> Result<()> {
     let mut parts = (!is_current && has_rows("part"))
         .then(|| database.prepare("SELECT data FROM part WHERE message_id = ? ORDER BY rowid"))
         .transpose()?;
-    let mut sessions = sessions.query([])?;
+    // Messages are numbered as the lines of a file would be.
+    let (mut sessions, mut number) = (sessions.query([])?, 0);
     while let Some(session) = sessions.next()? {
         describe(["id", "parent_id", "directory", "title"].map(|column| session.get(column).ok()), out);
         let mut rows = messages.query([&out.session.id])?;
@@ -85,10 +86,15 @@ fn database(path: &Path, out: &mut Out) -> Result<()> {
             let (role, created) = (row.get("type").unwrap_or(String::new()), row.get("time_created").ok().map(Time));
             let opened =
                 Parser::parse(row.get_ref("data")?.as_bytes()?, |data| Message::open(data, &role, created, out));
+            number += 1;
+            if opened.is_none() {
+                out.damaged(number);
+            }
             let Some((mut message, parts)) = opened.zip(parts.as_mut()) else { continue };
             let mut parts = parts.query([row.get::<_, String>("id")?])?;
             while let Some(part) = parts.next()? {
-                Parser::parse(part.get_ref(0)?.as_bytes()?, |part| message.part(part, out));
+                Parser::parse(part.get_ref(0)?.as_bytes()?, |part| message.part(part, out))
+                    .unwrap_or_else(|| out.damaged(number));
             }
         }
         out.next_session();

@@ -5,7 +5,7 @@ use anyhow::Result;
 use regex::Regex;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use stillroom_model::{Event, Id, Origin, Time};
+use stillroom_model::{Event, Id, Origin, Session, Time};
 use stillroom_read::{Input, Out};
 
 /// Old entries name no session. A pause this long is taken to start a new one.
@@ -22,7 +22,7 @@ pub fn read(input: Input, out: &mut Out) -> Result<()> {
             let now = time.map_or(0, |time| time.0);
             let (id, last) = unnamed.entry(project.clone()).or_insert((String::new(), i64::MIN));
             if now.saturating_sub(*last) > PAUSE {
-                *id = format!("history-{}", Id::of(entry.get("project").text()).and_number(now as u64));
+                *id = format!("{}{}", Session::UNNAMED, Id::of(entry.get("project").text()).and_number(now as u64));
             }
             *last = now;
             id.clone()

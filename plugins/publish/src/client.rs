@@ -122,6 +122,13 @@ impl Client {
             bytes(body.len() as u64),
             bytes(LARGEST_TALE as u64)
         );
+        // A server hangs up on a large body that comes with a bad key, which would hide its reason.
+        if body.len() > 64 << 10
+            && let Err(error) = self.whoami()
+            && error.is::<Refusal>()
+        {
+            return Err(error);
+        }
         let mut attempt = 1;
         loop {
             match self.call::<Published>(Method::POST, "/api/v1/tales", "application/json", &body) {

@@ -6,6 +6,7 @@ use crate::output::{self, Exit, note};
 use crate::scope::{self, Scope};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use stillroom::audit_history::AuditHistory;
 use stillroom::extract::audit::{Audit, Point, Trends, Verdict, WindowSource};
@@ -176,17 +177,20 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
 /// Lets sessions whose transcripts are gone still count in the trends.
 fn add_past(audit: &mut Audit, past: AuditHistory, history: &History) {
-    let mut points: Vec<Point> = audit.sessions.iter().map(Point::of).collect();
-    let (present, project): (foldhash::HashSet<_>, _) =
-        (points.iter().map(|point| point.session).collect(), history.project.name());
+    let project = history.project.name();
     let is_in_scope = |point: &Point| {
         (history.scan.all_projects || point.project == project)
             && history.period.holds(point.ended)
             && history.scan.forced.is_none()
     };
-    points.extend(past.sessions.into_iter().filter(|point| !present.contains(&point.session) && is_in_scope(point)));
-    if points.len() > audit.sessions.len() {
-        audit.trends = Trends::of(&points);
+    let mut points: BTreeMap<_, _> =
+        past.sessions.into_iter().filter(is_in_scope).map(|point| (point.session, point)).collect();
+    if !points.is_empty() {
+        // The prompt log still lists a deleted session, but without its numbers.
+        for point in audit.sessions.iter().map(Point::of) {
+            points.extend((point.tokens > 0 || !points.contains_key(&point.session)).then_some((point.session, point)));
+        }
+        audit.trends = Trends::of(&Vec::from_iter(points.into_values()));
     }
 }
 

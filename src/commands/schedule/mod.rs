@@ -166,7 +166,17 @@ pub fn run(Arguments { action, scheduler, dry_run }: Arguments) -> Result<()> {
             )
         }
     };
-    steps.into_iter().flatten().try_for_each(|step| if dry_run { step.describe() } else { step.take() })?;
+    let steps: Vec<Step> = steps.into_iter().flatten().collect();
+    let is_new = |step: &&Step| matches!(step, Step::Write(path, _) if !path.exists());
+    let new_files: Vec<&Step> = steps.iter().filter(is_new).collect();
+    steps.iter().try_for_each(|step| if dry_run { step.describe() } else { step.take() }).inspect_err(|_| {
+        // Files left by a failed install would look like a working one.
+        new_files.iter().for_each(|step| {
+            if let Step::Write(path, _) = step {
+                _ = std::fs::remove_file(path)
+            }
+        });
+    })?;
     note(if dry_run { "Nothing was changed.".into() } else { done });
     Ok(())
 }

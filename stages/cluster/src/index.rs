@@ -94,6 +94,11 @@ impl<'a> Index<'a> {
             left += usize::from(order != Ordering::Greater);
             right += usize::from(order != Ordering::Less);
         }
-        (common / (a.iter().chain(b).map(weight).sum::<f32>() - common), disputed > 0.0)
+        // "Node 20" and "Node 22" are one rule with two values.
+        let has_own_number =
+            |own: &[Term], other: &[Term]| own.iter().any(|term| term.is_number && !other.contains(term));
+        let numbers_differ = has_own_number(a, b) && has_own_number(b, a);
+        let total: f32 = a.iter().chain(b).filter(|term| !(numbers_differ && term.is_number)).map(weight).sum();
+        (common / (total - common).max(common).max(0.1), disputed > 0.0 || numbers_differ)
     }
 }

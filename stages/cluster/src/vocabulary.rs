@@ -11,6 +11,7 @@ const SHORTEST_TYPO: usize = 6;
 pub struct Term {
     pub id: u32,
     pub negated: bool,
+    pub is_number: bool,
 }
 
 pub struct Vocabulary {
@@ -27,11 +28,12 @@ impl Vocabulary {
         // A chunk at a time, so that only numbers are held for the rest.
         for chunk in texts.chunks(8192) {
             for terms in chunk.par_iter().map(|text| Words::of(text).terms()).collect::<Vec<_>>() {
-                let number = |(word, negated)| {
+                let number = |(word, negated): (String, bool)| {
+                    let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
                     let id = *ids.entry(word).or_insert(counts.len() as u32);
                     counts.resize(ids.len(), 0);
                     counts[id as usize] += 1;
-                    Term { id, negated }
+                    Term { id, negated, is_number }
                 };
                 clauses.push(terms.into_iter().map(number).collect());
             }

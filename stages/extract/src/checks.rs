@@ -4,6 +4,7 @@ use crate::shell::{self, Step};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
+use stillroom_model::text::without_colours;
 use stillroom_model::{Outcome, Status};
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, JsonSchema, Ord, PartialEq, PartialOrd, Serialize)]
@@ -110,28 +111,25 @@ pub fn failure_line(output: &str) -> Option<String> {
 
 fn deciding_line(output: &str) -> Option<(bool, String)> {
     const FAILED: &str = r"^(?:FAIL\b|--- FAIL|FAILED\b|Failed!|BUILD FAIL|test result: FAILED|error: test failed|not ok |FAILURES!|Test Run Failed)|^(?:=+|Tests?:?|Test (?:Files|Suites:?|summary:)|Summary|DONE|[0-9]+)\s(?:.*\s)?(?:[1-9][0-9]* (?:failed|failures?|errors?)\b|(?:[Ff]ailed|Failures): +[1-9])|^[1-9][0-9]* (?:fail(?:ed|ing)?)\b|^(?:#|\xe2\x84\xb9) fail [1-9]|Tests run: .*(?:Failures|Errors): [1-9]";
-    const PASSED: &str = r"^(?:PASS$|ok\s+\S+\s+(?:[0-9.]+s|\(cached\))|OK(?: \(.*\))?$|Passed!|test result: ok|Test Run Successful|All tests passed|DONE [0-9]+ tests)|^(?:=+|Tests?:?|Summary)\s(?:.*\s)?[1-9][0-9]* passed|^[1-9][0-9]* pass(?:ed|ing)?\b|^[1-9][0-9]* (?:examples|tests|runs), .*0 failures|^(?:#|\xe2\x84\xb9) fail 0|^Test summary: .*failed: 0|Tests run: .*Failures: 0, Errors: 0";
+    const PASSED: &str = r"^(?:PASS$|ok [0-9]+ |ok\s+\S+\s+(?:[0-9.]+s|\(cached\))|OK(?: \(.*\))?$|Passed!|test result: ok|Test Run Successful|All tests passed|DONE [0-9]+ tests)|^(?:=+|Tests?:?|Summary)\s(?:.*\s)?[1-9][0-9]* passed|^[1-9][0-9]* pass(?:ed|ing)?\b|^[1-9][0-9]* (?:examples|tests|runs), .*0 failures|^(?:#|\xe2\x84\xb9) fail 0|^Test summary: .*failed: 0|Tests run: .*Failures: 0, Errors: 0";
     static LINES: LazyLock<[regex::bytes::Regex; 2]> = LazyLock::new(|| {
         [FAILED, PASSED].map(|pattern| regex::bytes::RegexBuilder::new(pattern).unicode(false).build().unwrap())
     });
     let mut verdict = None;
     for line in without_colours(output).lines() {
         // Task runners put the task's name in front of each line.
-        let line =
-            line.trim().strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest).trim();
+        let line = line
+            .trim_ascii()
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once("] "))
+            .map_or(line, |(_, rest)| rest)
+            .trim();
         if LINES[0].is_match(line.as_bytes()) {
             return Some((false, stillroom_model::text::one_line(line, 300)));
         }
         verdict = verdict.or_else(|| LINES[1].is_match(line.as_bytes()).then(|| (true, line.into())));
     }
     verdict
-}
-
-/// `output` without the escape sequences that colour a terminal.
-pub fn without_colours(output: &str) -> std::borrow::Cow<'_, str> {
-    let Some((first, rest)) = output.split_once("\x1b[") else { return output.into() };
-    let after_sequence = |part| str::split_once(part, |c: char| c.is_ascii_alphabetic()).map_or("", |(_, text)| text);
-    std::iter::once(first).chain(rest.split("\x1b[").map(after_sequence)).collect::<String>().into()
 }
 
 /// The program that does the work, and its operands, with launchers such as `npx` and `uv run` peeled off.

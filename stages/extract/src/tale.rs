@@ -119,7 +119,7 @@ impl Tale {
                 .unwrap_or_default(),
             agent: story.agent.clone(),
             metrics: Metrics {
-                prompts: story.turns.iter().filter(|turn| turn.via.is_some()).count(),
+                prompts: story.turns.iter().filter(|turn| !turn.prompt.is_empty()).count(),
                 commands: story.commands().count(),
                 files: story.project_files().count(),
                 added,

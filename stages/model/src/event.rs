@@ -187,6 +187,9 @@ pub struct Outcome {
     pub output: String,
     pub size: u32,
     pub images: u32,
+    /// The file that the call wrote did not exist before.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub created: bool,
     /// The edits as applied. They replace those of the call.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<Edit>,

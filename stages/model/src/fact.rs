@@ -119,7 +119,8 @@ pub struct Fact {
     pub section: Section,
     pub session_count: usize,
     pub total_sessions: usize,
-    pub confidence: f32,
+    pub last_seen: Option<Time>,
+    pub confidence: f64,
     /// It clears the bar for being written.
     pub accepted: bool,
     /// It was handed over as a note, so no limit on the number of rules applies.
@@ -159,6 +160,8 @@ pub struct Draft<File> {
     pub kept: Vec<Line>,
     /// New, best first.
     pub added: Vec<Line>,
+    /// The most tokens that all the lines may take.
+    pub budget: usize,
     pub file: File,
 }
 

@@ -41,6 +41,20 @@ impl Copies {
             own.map(|each| (Id::of(&each.session.id), each.session.parent.as_ref().map(Id::of))).collect();
         streams
             .retain(|each| each.session.origin != Origin::Mirror || !parents.contains_key(&Id::of(&each.session.id)));
+        let mut spans: HashMap<String, Vec<_>> = HashMap::default();
+        for session in streams.iter().map(|each| &each.session).filter(|session| session.origin != Origin::Mirror) {
+            spans
+                .entry(session.cwd.clone().unwrap_or_default())
+                .or_default()
+                .extend(session.started.zip(session.ended));
+        }
+        streams.retain(|Extracted { session, .. }| {
+            let covers = |(start, end): &(Time, Time)| {
+                session.started.is_some_and(|time| (start.0 - Time::MINUTE..=end.0 + Time::MINUTE).contains(&time.0))
+            };
+            !session.id.starts_with(Session::UNNAMED)
+                || !session.cwd.as_ref().and_then(|cwd| spans.get(cwd)).is_some_and(|spans| spans.iter().any(covers))
+        });
         // The cap ends a cycle of parents.
         let ancestors = |session: &Session| {
             std::iter::successors(session.parent.as_ref().map(Id::of), |id| *parents.get(id)?).take(64)

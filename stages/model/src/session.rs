@@ -40,6 +40,9 @@ pub enum Origin {
 }
 
 impl Session {
+    /// Starts the made-up id of a mirror that does not say which session it is of.
+    pub const UNNAMED: &str = "history-";
+
     /// The id of the conversation that this stream is part of.
     pub fn conversation(&self) -> &str {
         match (self.origin, &self.parent) {

@@ -36,6 +36,15 @@ pub fn one_line(text: &str, limit: usize) -> String {
     clip(&line, limit).into_owned()
 }
 
+/// `output` without the escape sequences that colour a terminal.
+pub fn without_colours(output: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = output.contains('\x1b').then(|| output.split_once("\x1b[")).flatten() else {
+        return output.into();
+    };
+    let after_sequence = |part| str::split_once(part, |c: char| c.is_ascii_alphabetic()).map_or("", |(_, text)| text);
+    std::iter::once(first).chain(rest.split("\x1b[").map(after_sequence)).collect::<String>().into()
+}
+
 /// 950, 1.2K, 38K, 4.1M.
 pub fn count(number: u64) -> String {
     scaled(number, ["", "K", "M", "B"])

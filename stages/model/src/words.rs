@@ -1,8 +1,9 @@
 //! Cutting text of any script into comparable words.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rust_stemmers::{Algorithm, Stemmer};
-use std::sync::LazyLock;
+use std::cell::RefCell;
+use std::sync::{LazyLock, OnceLock};
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
 /// Whether `c` belongs to a script in which a word cannot be told by the spaces around it.
@@ -77,6 +78,7 @@ impl Words {
         self.ends.is_empty()
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before].0);
         &self.letters[start as usize..self.ends[index].0 as usize]
@@ -92,7 +94,7 @@ impl Words {
 
     /// Whether the word is one of the small ones that carry no topic.
     pub fn is_filler(&self, index: usize) -> bool {
-        FILLERS.contains(self.get(index))
+        is_filler(self.get(index))
     }
 
     pub fn pause_after(&self, index: usize) -> bool {
@@ -154,13 +156,12 @@ impl Words {
                 false
             }
             "not" | "dont" if before(1) == "why" || matches!(before(1), "did" | "if") => false,
-            _ => NEGATIONS.contains(word),
+            _ => is_negation(word),
         }
     }
 
     /// The stems of the words that carry meaning, each with whether it is negated.
     pub fn terms(&self) -> Vec<(String, bool)> {
-        static ENGLISH: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
         let mut terms: Vec<(String, bool)> = Vec::new();
         for (index, negated) in self.negated().into_iter().enumerate() {
             let word = self.get(index);
@@ -174,12 +175,14 @@ impl Words {
                     continue;
                 };
                 format!("{word}{next}")
-            } else if (word.len() < 2 || FILLERS.contains(word) || NEGATIONS.contains(word))
+            } else if (word.len() < 2 && !word.starts_with(|c: char| c.is_ascii_digit())
+                || is_filler(word)
+                || is_negation(word))
                 && !self.quoted.contains(&index)
             {
                 continue;
             } else if word.is_ascii() {
-                ENGLISH.stem(word).into_owned()
+                stem(word)
             } else {
                 // Inflection sits at the end in the other European languages too.
                 word.chars().take(6).collect()
@@ -194,7 +197,9 @@ impl Words {
     /// Whether the text is plainly in another language than English.
     pub fn is_foreign(&self) -> bool {
         let english = self.iter().filter(|word| ENGLISH_FILLERS.contains(word)).count();
-        let foreign = self.iter().filter(|word| !word.is_ascii() || FILLERS.contains(word)).count() - english;
+        let foreign =
+            self.iter().filter(|word| !word.is_ascii() || is_filler(word) || OTHER_NEGATIONS.contains(word)).count()
+                - english;
         foreign > english
     }
 }
@@ -204,17 +209,28 @@ const TRAILING_NEGATIONS: &str =
     "ないで しない わない せず ずに 不要 禁止 やめ ではなく じゃなく 지마 지말 말고 금지 대신 지않";
 const PARTICLES: &str = "的了是在和就都也把请我你这那个吗吧呢要을를은는이가에의해줘요하고지";
 
-type WordSet = LazyLock<HashSet<&'static str>>;
+/// A fixed list of words, separated by spaces.
+pub struct WordSet(&'static str, OnceLock<HashSet<&'static str>>);
 
-static NEGATIONS: WordSet = LazyLock::new(|| {
-    "no not dont never without stop avoid shouldnt mustnt neither nor nicht kein keine keinen nie niemals ohne statt \
+impl WordSet {
+    pub const fn new(words: &'static str) -> Self {
+        Self(words, OnceLock::new())
+    }
+
+    pub fn contains(&self, word: &str) -> bool {
+        self.1.get_or_init(|| self.0.split(' ').collect()).contains(word)
+    }
+}
+
+static ENGLISH_NEGATIONS: WordSet = WordSet::new("no not dont never without stop avoid shouldnt mustnt neither nor");
+
+static OTHER_NEGATIONS: WordSet = WordSet::new(
+    "nicht kein keine keinen nie niemals ohne statt \
      ne pas jamais sans nunca sin evita evite nao sem non mai senza niet geen nooit zonder inte aldrig bez nigdy \
-     zamiast не нет никогда без вместо нельзя"
-        .split(' ')
-        .collect()
-});
+     zamiast не нет никогда без вместо нельзя",
+);
 
-static ENGLISH_FILLERS: WordSet = LazyLock::new(|| {
+static ENGLISH_FILLERS: WordSet = WordSet::new(
     "a about actually again all already also always am an and any anything are as at be because been before being \
      both but by can cant could did didnt do does doesnt doing done each else even ever every for from get go going got \
      had has have having he here hmm how i id if ill im in instead into is isnt it its ive just keep know let lets like \
@@ -222,19 +238,39 @@ static ENGLISH_FILLERS: WordSet = LazyLock::new(|| {
      only or other our out over please pls prefer rather really remember said same say see should so some something still \
      such sure than thank thanks that thats the their them then there theres these they thing things think this those \
      to told too try up us use used uses using very want wanted was way we well were weve what whats when where which \
-     while who why will with would yeah yes yet you your youre ensure"
-        .split(' ')
-        .collect()
-});
+     while who why will with would yeah yes yet you your youre ensure",
+);
 
-static FILLERS: WordSet = LazyLock::new(|| {
-    let other = "le la les un une des du de et ou est que qui dans pour avec sur ce cette il je tu nous vous en au aux \
+static OTHER_FILLERS: WordSet = WordSet::new(
+    "le la les un une des du de et ou est que qui dans pour avec sur ce cette il je tu nous vous en au aux \
         se stp toujours utilise faut peux el los las una del con por para es lo al su siempre usa favor como os um uma da \
         dos das com em na sempre voce di che per gli della nel sono der die das und ist ein eine einen mit fur den dem \
-        bitte immer auf zu von ich wir sie auch im het een van voor altijd och att som ar till sie jest oraz aby ze czy \
-        dla po przez zawsze tak tez prosze jak od za ale и в на с что это для по из как всегда пожалуйста все то";
-    ENGLISH_FILLERS.iter().copied().chain(other.split(' ')).collect()
-});
+        bitte immer sondern verwende benutze usare usar auf zu von ich wir sie auch im het een van voor altijd och att som ar till sie jest oraz aby ze czy \
+        dla po przez zawsze tak tez prosze jak od za ale и в на с что это для по из как всегда пожалуйста все то",
+);
+
+fn is_negation(word: &str) -> bool {
+    ENGLISH_NEGATIONS.contains(word) || OTHER_NEGATIONS.contains(word)
+}
+
+fn is_filler(word: &str) -> bool {
+    ENGLISH_FILLERS.contains(word) || OTHER_FILLERS.contains(word)
+}
+
+/// Stemming is slow, and people use the same few thousand words.
+fn stem(word: &str) -> String {
+    static ENGLISH: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
+    thread_local!(static KNOWN: RefCell<HashMap<String, String>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        known.get(word).cloned().unwrap_or_else(|| {
+            let stem = ENGLISH.stem(word).into_owned();
+            if known.len() < 20_000 {
+                known.insert(word.into(), stem.clone());
+            }
+            stem
+        })
+    })
+}
 
 #[cfg(test)]
 mod tests {

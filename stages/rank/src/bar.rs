@@ -1,7 +1,7 @@
 //! How much evidence it takes to be written.
 
-use crate::candidate::Candidate;
-use foldhash::HashMap;
+use crate::candidate::{Candidate, is_terse_rule};
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use stillroom_model::{Fact, Pattern};
 
@@ -70,6 +70,16 @@ impl Bar {
             let is_clear =
                 rule.subject().is_some_and(|subject| !subject.routine) && rule.firm().any(|each| each.score >= 0.7);
             return rule.is_explicit() || is_clear || rule.evidence_by_prompt >= needed;
+        }
+        let terse = rule
+            .statements
+            .iter()
+            .filter(|each| is_terse_rule(each))
+            .map(|each| &each.speaker.session)
+            .collect::<HashSet<_>>()
+            .len();
+        if terse >= 3 && terse * 2 >= sessions {
+            return true;
         }
         // In a long sentence, "always" may belong to something else.
         let is_plain = rule.subject().is_some()

@@ -35,6 +35,10 @@ fn strength(statement: &Statement) -> f32 {
     }
 }
 
+pub fn is_terse_rule(statement: &Statement) -> bool {
+    statement.score >= 0.5 && statement.text.len() <= 100 && !statement.supporting
+}
+
 impl<'a> Candidate<'a> {
     pub fn new(group: &'a Group, mut statements: Vec<&'a Statement>, newest: Option<Time>) -> Option<Self> {
         let leader = *statements.first()?;
@@ -54,7 +58,8 @@ impl<'a> Candidate<'a> {
                 let is_echo = statement.subject.is_none()
                     && !wordings.insert(&statement.text)
                     && statement.pattern != Pattern::ExplicitInstruction;
-                let strength = strength(statement) * if is_echo { statement.score.powi(4) } else { 1.0 };
+                let strength = strength(statement)
+                    * if is_echo && !is_terse_rule(statement) { statement.score.powi(4) } else { 1.0 };
                 let age = newest
                     .zip(statement.time)
                     .map_or(0.0, |(newest, time)| (newest.0 - time.0).max(0) as f32 / Time::DAY as f32);
@@ -92,7 +97,15 @@ impl<'a> Candidate<'a> {
     /// The person said in so many words that it should last.
     pub fn is_explicit(&self) -> bool {
         self.firm().any(|each| {
-            each.pattern == Pattern::ExplicitInstruction && each.score >= if each.subject.is_some() { 0.5 } else { 0.8 }
+            each.pattern == Pattern::ExplicitInstruction
+                && each.score
+                    >= if each.subject.is_some() {
+                        0.5
+                    } else if self.sessions > 1 || each.text.len() <= 60 {
+                        0.6
+                    } else {
+                        0.8
+                    }
         })
     }
 
@@ -121,14 +134,15 @@ impl<'a> Candidate<'a> {
             session: each.speaker.session.clone(),
             timestamp: each.time,
         };
-        let text = line.clone().unwrap_or_else(|| statements[0].text.to_string());
+        let text = line.clone().unwrap_or_else(|| capitalised(&statements[0].text));
         Some(Fact {
             id: self.id,
             pattern: explicit.unwrap_or(statements[0].pattern),
             section: self.subject().map_or_else(|| section_for(&text), |subject| subject.section),
             session_count: self.sessions,
             total_sessions,
-            confidence: ((1.0 - (-self.evidence.max(self.weight)).exp()) * 100.0).round() / 100.0,
+            last_seen: self.firm().filter_map(|each| each.time).max(),
+            confidence: (f64::from(1.0 - (-self.evidence.max(self.weight)).exp()) * 100.0).round() / 100.0,
             accepted: self.accepted && line.is_some(),
             dictated: self.is_dictated(),
             reversed: self.reversed,
@@ -161,6 +175,15 @@ impl<'a> Candidate<'a> {
             });
         }
         statements
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let (first, rest) = text.split_at(text.ceil_char_boundary(1));
+    if rest.split(' ').next().is_some_and(|word| word.chars().all(char::is_lowercase)) {
+        first.to_uppercase() + rest
+    } else {
+        text.into()
     }
 }
 

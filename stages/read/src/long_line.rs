@@ -11,12 +11,20 @@ const LONGEST_LINE: usize = 16 << 20;
 /// Appends the next line to `out`, and says whether there was one.
 pub(crate) fn read_line(reader: &mut impl BufRead, out: &mut Vec<u8>) -> io::Result<bool> {
     let start = out.len();
-    let length = reader.by_ref().take(LONG_LINE as u64).read_until(b'\n', out)?;
-    if length == LONG_LINE && !out.ends_with(b"\n") {
-        let beginning = io::Cursor::new(out.split_off(start));
-        shorten(&mut beginning.chain(reader), out)?;
+    // `read_until` would do, but it searches several times slower than `memchr`.
+    while out.len() - start < LONG_LINE {
+        let bytes = reader.fill_buf()?;
+        let bytes = &bytes[..bytes.len().min(LONG_LINE - (out.len() - start))];
+        let end = memchr::memchr(b'\n', bytes).map(|at| at + 1);
+        let length = end.unwrap_or(bytes.len());
+        out.extend_from_slice(&bytes[..length]);
+        reader.consume(length);
+        if end.is_some() || length == 0 {
+            return Ok(out.len() > start);
+        }
     }
-    Ok(length > 0)
+    let beginning = io::Cursor::new(out.split_off(start));
+    shorten(&mut beginning.chain(reader), out).map(|()| true)
 }
 
 fn shorten(reader: &mut impl BufRead, out: &mut Vec<u8>) -> io::Result<()> {

@@ -11,7 +11,7 @@ pub(crate) enum Strength {
 }
 
 /// Endings that make a name describe a secret instead of holding one.
-const ABOUT_A_SECRET: &str = "s count type url uri file path name id ids length len field izer usage limit env \
+const ABOUT_A_SECRET: &str = "s count type url uri file path name id ids sid or or_email or_date length len field izer usage limit env \
     endpoint expiry header prefix ref arn var label hint policy dir store kind format pattern regex error mode";
 const NOT_VALUES: &str = "null none nil true false undefined string str text bytes number boolean bool required \
     optional empty password passwd pass secret token value changeme inherit await async new any self this";
@@ -20,12 +20,31 @@ const NOT_VALUES: &str = "null none nil true false undefined string str text byt
 pub(crate) fn value_after(text: &str, keyword: Range<usize>, strength: Strength) -> Option<Range<usize>> {
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let bytes = text.as_bytes();
+    let keyword = keyword.start..keyword.end - usize::from(bytes[keyword.end - 1] == b'=');
     let name_end = keyword.end + bytes[keyword.end..].iter().take(40).take_while(|byte| is_name(byte)).count();
     let after_name = text[name_end..].trim_start_matches(['\\', '"', '\'', ']', '`', '*']);
     let spaced = after_name.trim_start_matches([' ', '\t']);
+    let name_start =
+        keyword.start - bytes[..keyword.start].iter().rev().take(60).take_while(|byte| is_name(byte)).count();
+    let takes_bare_value = ["ENV ", " set ", "setx "].iter().any(|command| text[..name_start].ends_with(command))
+        && after_name.starts_with(' ');
+    // In `name: DB_PASSWORD`, the value is the next field.
+    let next_field = spaced
+        .trim_start_matches([',', '\r', '\n', ' ', '\\', '"'])
+        .strip_prefix("value")
+        .map(|rest| rest.trim_start_matches(['\\', '"']));
+    let spaced = next_field.filter(|rest| rest.starts_with(':')).unwrap_or(spaced);
     let separators = [":=", "=>", "=", ":", "：", "is ", ">"];
-    let separator = separators.into_iter().find(|separator| spaced.starts_with(separator))?;
+    let separator =
+        separators.into_iter().find(|separator| spaced.starts_with(separator)).or(takes_bare_value.then_some(""))?;
     let mut rest = spaced[separator.len()..].trim_start_matches([' ', '\t']);
+    if let Some(block) = rest
+        .strip_prefix(['|', '>'])
+        .map(|rest| rest.trim_start_matches(['-', '\r']))
+        .filter(|block| block.starts_with("\n "))
+    {
+        rest = block.trim_start();
+    }
     let tight = separator == "=" && after_name.len() == rest.len() + 1;
     if let Some(typed) =
         ["str = ", "string = ", "String = ", "&str = ", "** "].iter().find_map(|kind| rest.strip_prefix(kind))
@@ -33,8 +52,6 @@ pub(crate) fn value_after(text: &str, keyword: Range<usize>, strength: Strength)
         rest = typed;
     }
 
-    let name_start =
-        keyword.start - bytes[..keyword.start].iter().rev().take(60).take_while(|byte| is_name(byte)).count();
     let name = &text[name_start..name_end];
     let ending = text[keyword.end..name_end].to_ascii_lowercase();
     let about = ABOUT_A_SECRET
@@ -49,7 +66,7 @@ pub(crate) fn value_after(text: &str, keyword: Range<usize>, strength: Strength)
     let start = text.len() - rest.len() + quoted;
     let following = &text[start + value.len()..];
     let strength = if ending.is_empty() || ending.ends_with("key") { strength } else { Strength::Key };
-    let from_env = tight && !name.bytes().any(|byte| byte.is_ascii_lowercase());
+    let from_env = (tight || takes_bare_value) && !name.bytes().any(|byte| byte.is_ascii_lowercase());
     let is_secret = match strength {
         _ if value.len() < 4 || is_placeholder(value) => false,
         _ if separator == "is " => {
@@ -76,7 +93,8 @@ fn is_ordinary_name(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     let indexes =
         "cache sort primary foreign partition idempotency public publishable storage group row object s3 metadata";
-    matches!(name, "PWD" | "OLDPWD")
+    matches!(name, "PWD" | "OLDPWD" | "PublicKeyToken")
+        || lower.ends_with("pass") && !lower.ends_with("_pass") && name != "PASS"
         || lower.strip_suffix("_key").is_some_and(|start| indexes.split(' ').any(|word| start.ends_with(word)))
 }
 
@@ -89,7 +107,9 @@ fn literal(text: &str) -> Option<(&str, usize)> {
         let line = inside.split('\n').next()?;
         let closing = line.match_indices(quote).find(|(at, _)| !line[..*at].ends_with('\\'));
         let value = closing.map_or_else(|| line.split(' ').next().unwrap_or(line), |(at, _)| &line[..at]);
-        return (!value.starts_with([' ', ',', ')'])).then_some((value, quote.len()));
+        return (!value.starts_with([' ', ',', ')'])
+            && !(value.starts_with('+') && value.contains(['+', ')', ' ']) && !looks_random(value)))
+        .then_some((value, quote.len()));
     }
     let mut value = text.split(|c: char| c.is_whitespace() || "\"'`\\;<，。".contains(c)).next()?;
     // In a query string `&` starts the next pair; in a password it is one more character.
@@ -102,7 +122,9 @@ fn literal(text: &str) -> Option<(&str, usize)> {
 fn is_code(value: &str, following: &str) -> bool {
     let name_length = value.find(|c: char| !c.is_ascii_alphanumeric() && !"_.:".contains(c)).unwrap_or(value.len());
     let (name, rest) = value.split_at(name_length);
-    let is_call = rest.starts_with(['(', '[', '{']) || ["?.", "!(", "->"].iter().any(|start| rest.starts_with(start));
+    let is_call = rest.starts_with(['(', '[', '{'])
+        || rest.starts_with(')') && is_prose(name)
+        || ["?.", "!(", "->"].iter().any(|start| rest.starts_with(start));
     let is_member = name.contains("::")
         || name.contains('.') && name.split('.').all(|part| part.starts_with(|c: char| !c.is_ascii_digit()));
     let is_argument = rest.is_empty() && following.starts_with([',', ')', ';', '<']) && !has_digit_and_letter(name);
@@ -150,6 +172,7 @@ pub(crate) fn is_placeholder(value: &str) -> bool {
             || name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
     });
     is_variable
+        || value.contains("****")
         || ["<", "{", "#{", "%s", "%(", "%v", "%q", "[redacted", "redacted", "your", "...", "…"]
             .iter()
             .any(|start| lower.starts_with(start))

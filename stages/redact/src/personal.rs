@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 pub(crate) fn emails(text: &str) -> impl Iterator<Item = Range<usize>> {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)[\w.+-]+(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}\b").unwrap()
+        Regex::new(r"(?-u)[\w.+-]+(?:@|%40)[A-Za-z0-9-]+(?:(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}\b|[A-Za-z0-9.-]*(?u:…))")
+            .unwrap()
     });
     ADDRESS.find_iter(text).filter_map(|address| {
         let is_file = [".png", ".jpg", ".svg", ".webp", ".service"].iter().any(|end| address.as_str().ends_with(end));

@@ -11,6 +11,8 @@ use stillroom_model::text;
 
 const DATA_OPENING: &str = "<script type=\"application/json\" id=\"tale\">";
 
+const DRAWN_BY: &str = concat!("<!-- drawn by distill ", env!("CARGO_PKG_VERSION"), " -->");
+
 /// The stylesheet that every tale page holds, for a policy that allows it by its hash.
 pub fn style() -> String {
     format!("{BASE_STYLE}{}", include_str!("../assets/tale.css"))
@@ -36,8 +38,13 @@ pub fn render(tale: &impl Serialize) -> Result<String> {
             .expect("every test of tales loads the template");
         registry
     });
-    let data = format!("{DATA_OPENING}{}</script>", script_json(tale)?);
+    let data = format!("{DATA_OPENING}{}</script>{DRAWN_BY}", script_json(tale)?);
     Ok(TEMPLATE.render("tale", &json!({ "tale": tale, "style": style(), "data": data }))?)
+}
+
+/// False only for a page that says another version drew it.
+pub fn is_drawn_as_now(page: &str) -> bool {
+    page.contains(DRAWN_BY) || !page.contains("<!-- drawn by distill ")
 }
 
 /// The tale's JSON in a page that [`render`] made.

@@ -30,12 +30,12 @@ pub fn fits(text: &str, budget: usize) -> bool {
 
 /// The stage that drops a draft's least important new lines until `render` of its lines fits the budget.
 pub fn stage<File: Send>(
-    budget: usize,
     render: impl Fn(&[Line]) -> anyhow::Result<String> + Send,
 ) -> impl Stage<Draft<File>, Out = Draft<File>> {
     stillroom_flow::stage("tokenise", move |mut draft: Draft<File>, out| {
-        let fits_with =
-            |added: usize| render(&[&draft.kept[..], &draft.added[..added]].concat()).map(|text| fits(&text, budget));
+        let fits_with = |added: usize| {
+            render(&[&draft.kept[..], &draft.added[..added]].concat()).map(|text| fits(&text, draft.budget))
+        };
         if !fits_with(draft.added.len())? {
             let counts: Vec<usize> = (1..draft.added.len()).collect();
             let room = counts.partition_point(|&added| fits_with(added).unwrap_or(false));

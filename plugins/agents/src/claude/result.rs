@@ -9,7 +9,11 @@ pub fn decode(block: Json, record: Json, out: &mut Emitter) {
     let (content, details) = (block.get("content"), record.get("toolUseResult"));
     let (text, is_error) = (content.joined_text(), block.get("is_error").is_true());
     let status = match is_error {
-        true if text.starts_with("The user doesn't want to") => Status::Rejected,
+        true if text.starts_with("The user doesn't want to")
+            || text.starts_with("Permission for this tool use was denied") =>
+        {
+            Status::Rejected
+        }
         true => Status::Failed,
         false if details.get("backgroundTaskId").exists() || details.get("interrupted").is_true() => Status::Unknown,
         false => Status::Ok,
@@ -17,7 +21,7 @@ pub fn decode(block: Json, record: Json, out: &mut Emitter) {
     let reason = (status == Status::Rejected).then(|| {
         let given = [record, details, block].into_iter().find_map(|holder| holder.get("userFeedback").as_str());
         let said = || {
-            text.split_once("the user said:")
+            text.split_once("he user said:")
                 .or_else(|| text.split_once("reason for the rejection:"))
                 .map(|(_, said)| said)
         };
@@ -30,6 +34,7 @@ pub fn decode(block: Json, record: Json, out: &mut Emitter) {
             .then(|| tools::number_after(&text, "Exit code "))
             .flatten()
             .filter(|_| is_error),
+        created: text.starts_with("File created successfully"),
         images: content.items().filter(|part| part.get("type").text() == "image").count() as u32,
         edits: (out.needs.edits && !is_error).then(|| edit(details)).flatten().into_iter().collect(),
         ..tools::outcome(Id::of(block.get("tool_use_id").text()), status, text)
@@ -63,6 +68,7 @@ fn typed_answers<'a>(details: Json<'a>) -> Vec<&'a str> {
             answers.push(note);
         }
     }
+    answers.retain(|answer| *answer != "(notes only)");
     answers
 }
 

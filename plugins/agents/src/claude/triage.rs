@@ -18,6 +18,7 @@ const AFTER_REPLY: &[u8] = b",\"type\":\"assistant\",\"uuid\":";
 
 struct Searches {
     object: Finder<'static>,
+    progress: Finder<'static>,
     after_reply: FinderRev<'static>,
     after_content: FinderRev<'static>,
     after_result: FinderRev<'static>,
@@ -25,6 +26,7 @@ struct Searches {
 
 static SEARCH: LazyLock<Searches> = LazyLock::new(|| Searches {
     object: Finder::new(b"{\""),
+    progress: Finder::new(b"\"type\":\"progress\""),
     after_reply: FinderRev::new(AFTER_REPLY),
     after_content: FinderRev::new(b"],\"stop_reason\":"),
     after_result: FinderRev::new(b"}]},\""),
@@ -66,14 +68,18 @@ fn outline(line: &[u8]) -> Option<Outline> {
 }
 
 pub fn glance(line: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Triage> {
+    if line.starts_with(b"{\"type\":\"file-history-snapshot\"") {
+        return outline(line).map(|_| Triage::Done);
+    }
     let mut head = Skim(line.strip_prefix(b"{\"parentUuid\":")?);
     let outline = outline(line)?;
     let (before, payload) = line.split_at(outline.payload);
     if before.ends_with(b"\"data\":") {
-        return progress(Skim(payload), needs);
+        return progress(before, Skim(payload), needs);
     }
     head.value()?;
     let is_main = head.0.starts_with(b",\"isSidechain\":false");
+    (is_main || head.0.starts_with(b",\"isSidechain\":true")).then_some(())?;
     // The first record parsed is what describes the session.
     (before.ends_with(b"\"message\":") && !needs.text && !outline.has_more && !notes.is_fresh()).then_some(())?;
     match payload.strip_prefix(b"{\"role\":\"user\",\"content\":[{\"tool_use_id\":") {
@@ -82,12 +88,19 @@ pub fn glance(line: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Tri
     }
 }
 
-fn progress(mut data: Skim, needs: &Needs) -> Option<Triage> {
-    let kind = data.seek("type")?.string().filter(|kind| kind.ends_with(b"progress"))?;
-    let matters = needs.usage
-        && kind == b"agent_progress"
-        && (needs.text || data.seek("message")?.seek("type")?.string()? != b"user");
-    (!matters).then_some(Triage::Done)
+/// Of all progress records, only a subagent's messages matter, and for usage only its responses.
+fn progress(head: &[u8], mut data: Skim, needs: &Needs) -> Option<Triage> {
+    SEARCH.progress.find(head)?;
+    if !needs.usage {
+        return Some(Triage::Done);
+    }
+    let message = match data.key()?? {
+        b"type" if data.string()? != b"agent_progress" => return Some(Triage::Done),
+        b"type" => data.seek("message")?,
+        b"message" => &mut data,
+        _ => return None,
+    };
+    (!needs.text && message.seek("type")?.string()? == b"user").then_some(Triage::Done)
 }
 
 fn tool_result(
@@ -100,7 +113,8 @@ fn tool_result(
 ) -> Option<Triage> {
     let call = Id::of(block.string()?);
     let content = block.0.strip_prefix(b",\"type\":\"tool_result\",\"content\":")?;
-    let is_refusal = content.get(..content.len().min(48))?.windows(9).any(|start| start == b"\"The user");
+    let is_refusal =
+        content.get(..content.len().min(48))?.windows(9).any(|start| start == b"\"The user" || start == b"\"Permissi");
     if !needs.usage {
         return (!is_refusal).then_some(Triage::ResultOf(call));
     }

@@ -2,7 +2,7 @@
 
 use super::{Note, calls, tokens};
 use crate::human;
-use stillroom_model::{Body, ContextKind, Event, Id, Needs, Origin, Session, Time, Via};
+use stillroom_model::{Action, Body, Call, ContextKind, Event, Id, Needs, Origin, Session, Time, Via};
 use stillroom_read::{Json, Notes};
 
 pub fn record(record: Json, needs: &Needs, notes: &mut Notes<Note>) {
@@ -86,6 +86,11 @@ fn shown(text: &str, time: Option<Time>, needs: &Needs, notes: &mut Notes<Note>)
 }
 
 fn reply(text: &str, time: Option<Time>, needs: &Needs, notes: &mut Notes<Note>) {
+    if let Some(plan) = human::element(text, "proposed_plan").filter(|_| needs.text) {
+        let call =
+            Call { call: Id::of(plan), tool: "plan".into(), action: Action::Plan { plan: plan.into() }, size: 0 };
+        notes.push(Note::Event(Event { id: Id::of(plan), ..Event::at(time, Body::Call(call)) }));
+    }
     if needs.text {
         notes.push(Note::Reply(Event::at(time, Body::reply(text, needs)), Id::of(text)));
     }

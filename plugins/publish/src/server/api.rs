@@ -43,16 +43,14 @@ impl FromRequestParts<Arc<Server>> for Caller {
     }
 }
 
-async fn publish(server: Shared, caller: Result<Caller, Problem>, headers: HeaderMap, body: Body) -> Answer {
+async fn publish(server: Shared, Caller(user): Caller, headers: HeaderMap, body: Body) -> Answer {
     let too_large =
         || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a tale may be {} MiB at most", LARGEST_TALE >> 20));
     let declared = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
     if declared > Some(LARGEST_TALE as u64) {
         return Err(too_large());
     }
-    // The body is read even from a stranger, who would otherwise see a broken pipe instead of the refusal.
     let body = axum::body::to_bytes(body, LARGEST_TALE).await.map_err(|_| too_large())?;
-    let Caller(user) = caller?;
     let invalid =
         |reason: String| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, format!("not a valid tale: {reason}"));
     let tale = tokio::task::block_in_place(|| Tale::parse(&body)).map_err(|error| invalid(format!("{error:#}")))?;

@@ -76,8 +76,9 @@ async fn login(
     headers: HeaderMap,
     Submitted(visitor, fields): Submitted,
 ) -> Answer {
-    let (name, client) =
-        (format!("name {}", fields.name.trim().to_lowercase()), format!("client {}", server.client(peer, &headers)));
+    // Counted by sender, so that a stranger's guesses cannot lock the account's owner out.
+    let from = server.client(peer, &headers);
+    let (name, client) = (format!("name {} {from}", fields.name.trim().to_lowercase()), format!("client {from}"));
     if !server.limits.allows(&client, 3 * WRONG_GUESSES) || !server.limits.allows(&name, WRONG_GUESSES) {
         return login_page(&server, &visitor, &fields, StatusCode::TOO_MANY_REQUESTS, TOO_MANY);
     }

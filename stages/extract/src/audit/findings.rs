@@ -109,7 +109,8 @@ impl<'a> Cases<'a> {
 
 /// Servers are spelled with spaces and dots in listings, but not in tool names; skills may have a plugin's prefix.
 fn comparable(name: &str) -> String {
-    name.rsplit(':').next().unwrap_or(name).rsplit(['_', ' ', '.']).next().unwrap_or(name).to_lowercase()
+    let name = name.strip_prefix("plugin_").and_then(|rest| rest.split_once('_')).map_or(name, |(_, server)| server);
+    name.rsplit(':').next().unwrap_or(name).replace([' ', '.'], "_").to_lowercase()
 }
 
 pub fn find(conversations: &[Conversation], on_disk: InstructionFiles) -> Vec<Finding> {

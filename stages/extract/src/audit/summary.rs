@@ -7,7 +7,7 @@ use super::rows::Response;
 use super::window::WindowSource;
 use serde::{Deserialize, Serialize, Serializer};
 use std::collections::{BTreeMap, BTreeSet};
-use stillroom_model::{Id, Time};
+use stillroom_model::{Id, Time, Usage};
 
 const ROTTING_FROM: f64 = 0.75;
 
@@ -114,15 +114,33 @@ impl Auditor {
     pub(super) fn summarise(&self, conversation: &Conversation) -> SessionEntry {
         let Conversation { session, responses, compactions, .. } = conversation;
         let main = || responses.iter().filter(|response| response.chain.is_unset() && response.usage.context > 0);
-        let peak = main().max_by_key(|response| response.usage.context);
-        let (peak_context, model) = (
-            peak.map_or(0, |peak| peak.usage.context),
-            peak.or(responses.first()).map_or("", |peak| &peak.usage.model),
-        );
-        let recorded = peak.and_then(|peak| peak.usage.window).or(conversation.window);
-        let (window, window_source) = self.windows.of(&self.prices, model, recorded, peak_context, compactions);
-        let share = |context: u64| context as f64 / window as f64;
-        let verdict = match share(peak_context) {
+        // A session that changes model may change window, so each model's peak is set against its own.
+        let mut peaks: BTreeMap<&str, &Usage> = BTreeMap::new();
+        for Response { usage, .. } in main() {
+            peaks
+                .entry(&usage.model)
+                .and_modify(|peak| *peak = if usage.context > peak.context { usage } else { peak })
+                .or_insert(usage);
+        }
+        let window_of = |usage: &Usage| {
+            self.windows.of(
+                &self.prices,
+                &usage.model,
+                usage.window.or(conversation.window),
+                usage.context,
+                compactions,
+            )
+        };
+        let windows: BTreeMap<&str, _> = peaks.iter().map(|(&model, peak)| (model, window_of(peak))).collect();
+        let share = |usage: &Usage| usage.context as f64 / windows[&*usage.model].0 as f64;
+        let peak = peaks.values().copied().max_by(|a, b| share(a).total_cmp(&share(b)));
+        let stand_in = Usage {
+            model: responses.first().map(|first| first.usage.model.clone()).unwrap_or_default(),
+            ..Usage::default()
+        };
+        let Usage { model, context: peak_context, .. } = peak.unwrap_or(&stand_in);
+        let ((window, window_source), peak_share) = (window_of(peak.unwrap_or(&stand_in)), peak.map_or(0.0, share));
+        let verdict = match peak_share {
             _ if peak.is_none() => Verdict::Unknown,
             share if share < self.dumb_zone => Verdict::Healthy,
             share if share < ROTTING_FROM => Verdict::Degrading,
@@ -146,11 +164,11 @@ impl Auditor {
             ended: session.ended,
             model: normal_name(model),
             prompts: conversation.prompts,
-            peak_context,
+            peak_context: *peak_context,
             window,
             window_source,
-            peak_share: share(peak_context),
-            dumb_zone_share: main().filter(|response| share(response.usage.context) >= self.dumb_zone).count() as f64
+            peak_share,
+            dumb_zone_share: main().filter(|response| share(&response.usage) >= self.dumb_zone).count() as f64
                 / main().count().max(1) as f64,
             verdict,
             compactions: compactions.len(),

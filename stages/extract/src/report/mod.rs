@@ -83,7 +83,7 @@ pub fn report(transcript: &Transcript, auditor: &Auditor, on_disk: &[(String, u6
     let entry = auditor.entry(transcript);
     let (mut history, responses) = items::of(transcript.events(), on_disk);
     let timeline = attribution::attribute(&mut history, &responses);
-    let peak = timeline.iter().rev().max_by_key(|moment| moment.context);
+    let peak = timeline.iter().find(|moment| moment.context == entry.peak_context);
     let budget: BTreeMap<Category, u64> =
         Category::ALL.into_iter().zip(peak.map(|peak| peak.parts).unwrap_or_default()).collect();
     let mut by_size: Vec<usize> = (0..history.len()).filter(|&item| history[item].tokens > 0).collect();

@@ -18,7 +18,9 @@ pub fn lines(prompt: &str) -> Vec<(&str, bool)> {
     let is_document = prompt.len() > 600 && structure >= 3
         || lines.iter().map(|line| line.len()).sum::<usize>() > 4000 && pasted_count * 5 < loose;
     let is_output = !is_document
-        && (pasted_count >= 2 && pasted_count * 6 >= loose || loose >= 16 || prompt.contains(['⏺', '⎿', '●']));
+        && (pasted_count >= 2 && pasted_count * 6 >= loose
+            || loose >= 16
+            || !prompt.is_ascii() && prompt.contains(['⏺', '⎿', '●']));
 
     let is_own = |index: &usize| !lines[*index].is_empty() && !pasted[*index] && !lines[*index].starts_with('#');
     let is_remark = |index: &usize| is_own(index) && is_prose(lines[*index]);
@@ -59,7 +61,11 @@ pub fn typed_text(prompt: &str) -> String {
 fn outside_fences(prompt: &str) -> Vec<&str> {
     let (mut lines, mut fenced) = (Vec::new(), false);
     for line in prompt.lines().map(str::trim) {
-        let (before, fences) = line.find("```").map_or((line, 0), |at| (&line[..at], line.matches("```").count()));
+        let (before, fences) = line
+            .contains('`')
+            .then(|| line.find("```"))
+            .flatten()
+            .map_or((line, 0), |at| (&line[..at], line.matches("```").count()));
         if !fenced {
             lines.push(before.trim_end());
         }
@@ -87,7 +93,7 @@ fn is_pasted(line: &str) -> bool {
         [">", "|", "$ ", "//", "/*", "{", "}", "<", "Traceback", "File \"", "+", "@@", "npm ERR", "PS ", "---", "==="];
     const LEVELS: [&str; 9] = ["error", "warn", "warning", "info", "debug", "fail", "fatal", "panic", "exception"];
     let (mut letters, mut symbols, mut in_code) = (0, 0, false);
-    for byte in line.bytes() {
+    for byte in line.trim_end_matches(':').bytes() {
         match byte {
             b'`' => in_code = !in_code,
             b'\t' => return true,
@@ -106,16 +112,21 @@ fn is_pasted(line: &str) -> bool {
         label.contains(['.', '"', '/', ':']) || LEVELS.iter().any(|level| label.to_ascii_lowercase().ends_with(level))
     });
     let is_drawing = line.starts_with(|c| matches!(c, '\u{2190}'..='\u{28ff}' | '\u{1f300}'..='\u{1faff}'));
-    let is_name = |word: &&str| {
-        word.is_ascii()
-            && !word.starts_with(['`', '@'])
-            && word.trim_end_matches(['.', ',']).contains(['/', '\\', '.', '_', '('])
+    let is_name = |word: &&[u8]| {
+        let inside = word.split_last().map_or(&[][..], |(_, inside)| inside);
+        inside.iter().any(|byte| matches!(byte, b'/' | b'\\' | b'.' | b'_' | b'('))
+            && word.is_ascii()
+            && !matches!(word[0], b'`' | b'@')
+            && !word.ends_with(b"...")
     };
-    let is_names = line.split(' ').filter(is_name).map(str::len).sum::<usize>() * 2 > line.len()
+    let is_names = line.as_bytes().split(|&byte| byte == b' ').filter(is_name).map(<[u8]>::len).sum::<usize>() * 2
+        > line.len()
         && !(line.len() < 160 && is_prose(line));
+    // A sentence may name a version or two.
+    let is_symbolic = symbols * 6 > letters && !(symbols <= 6 && symbols * 2 <= letters && is_prose(line));
     let is_code = line.ends_with([';', '{']) && line.contains(['(', '='])
         || line.starts_with("from ") && line.contains(" import ");
-    symbols * 6 > letters
+    is_symbolic
         || is_logged
         || is_drawing
         || is_names

@@ -52,6 +52,13 @@ pub struct Topic {
     pub wordings: Vec<Wording>,
 }
 
+impl Topic {
+    /// Whether it speaks against its subject.
+    pub(super) fn is_ban(&self) -> bool {
+        self.id.starts_with("no-") || self.text.starts_with("Do not")
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Wording {

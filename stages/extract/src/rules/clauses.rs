@@ -36,17 +36,17 @@ pub fn cut(prompt: &str) -> Vec<Clause<'_>> {
     let (mut clauses, mut lead_in) = (Vec::new(), None::<&str>);
     for (line, quoted) in authored::lines(prompt) {
         let item = list_item(line);
+        let mut text = item.unwrap_or(line);
         if item.is_none() {
-            lead_in = governing_words(line);
-            if lead_in.is_some() {
-                continue;
-            }
+            let last = sentences(line).last().unwrap_or(line);
+            lead_in = governing_words(last);
+            text = lead_in.and_then(|_| line.strip_suffix(last)).unwrap_or(text);
         }
-        for (index, sentence) in sentences(item.unwrap_or(line).trim_start_matches(['#', ' '])).enumerate() {
+        for (index, sentence) in sentences(text.trim_start_matches(['#', ' '])).enumerate() {
             // Under "Do NOT:", an item that has its own denial needs no second one.
             let is_denied =
                 || Words::of(sentence).iter().take(2).any(|word| matches!(word, "no" | "not" | "dont" | "never"));
-            match lead_in.filter(|_| index == 0 && !is_denied()) {
+            match lead_in.filter(|_| item.is_some() && index == 0 && !is_denied()) {
                 Some(lead_in) => {
                     clauses.push(Clause { text: format!("{lead_in} {}", lower_first(sentence)).into(), quoted })
                 }
@@ -76,7 +76,7 @@ fn governing_words(line: &str) -> Option<&str> {
     let is_denial = (0..words.len()).any(|index| words.negates(index) || words.denies_backwards(index));
     match words.len() {
         _ if has(&["avoid", "forbidden", "prohibited", "banned"]) => Some("Avoid:"),
-        _ if is_denial && words.is_foreign() && words.len() <= 8 => Some(heading),
+        _ if is_denial && words.is_foreign() && words.len() <= 8 => Some(heading.trim_end_matches([':', '：'])),
         _ if has(&["use"]) && is_denial && words.terms().is_empty() => Some("Do not use"),
         _ if has(&["never"]) && words.terms().len() <= 1 => Some("Never"),
         _ if has(&["donts"])
@@ -132,7 +132,7 @@ fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
     {
         let rest = &sentence[at..];
         let joint =
-            JOINTS.into_iter().chain([", ", "，"]).find(|joint| rest.starts_with(joint)).filter(|_| at >= start + 12);
+            JOINTS.into_iter().chain([", ", "，"]).find(|joint| rest.starts_with(joint)).filter(|_| at >= start + 6);
         let Some(joint) = joint else { continue };
         let after = &rest[joint.len()..];
         let instructs =

@@ -4,11 +4,14 @@ use super::catalogue::{Catalogue, Meaning};
 use super::classifier;
 use super::phrases::Search;
 use serde::{Deserialize, Serialize};
-use stillroom_model::words::Words;
+use stillroom_model::words::{WordSet, Words};
 
 /// A guess from the classifier alone must be this sure to count toward a topic.
 const SURE_GUESS: f32 = 0.8;
 const FAIR_GUESS: f32 = 0.4;
+const CERTAIN_GUESS: f32 = 0.9;
+/// Verbs with which a clause asks for its subject.
+static DEMANDS: WordSet = WordSet::new("always use add include write put prefer keep");
 
 /// Something known to the catalogue, by its position there.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -64,15 +67,25 @@ impl Catalogue {
             };
         }
         if about.is_empty() {
-            let hinted = matching(|meaning| if let Meaning::Hint(topic) = meaning { Some(*topic) } else { None });
+            let mut hinted = matching(|meaning| if let Meaning::Hint(topic) = meaning { Some(*topic) } else { None });
             let guess = self
                 .topics
                 .iter()
                 .position(|known| opinion.topic.1 >= FAIR_GUESS && known.topic.id == opinion.topic.0)
                 .map(|topic| topic as u16);
-            about = match guess {
+            // Hints and the classifier know a clause's subject far better than whether it is for or against.
+            let forbids =
+                (0..words.len()).any(|index| index < 3 && words.negates(index) || words.denies_backwards(index));
+            let demands = words.iter().take(3).any(|word| DEMANDS.contains(word))
+                && !(0..words.len()).any(|index| words.negates(index));
+            let is_ban = |topic: u16| self.topics[usize::from(topic)].topic.is_ban();
+            hinted.retain(|&topic| !(demands && is_ban(topic)));
+            about = match guess.filter(|&topic| if is_ban(topic) { !demands } else { !forbids }) {
                 // A hint and the classifier are two witnesses.
                 Some(topic) if hinted.contains(&topic) => vec![About::Topic(topic)],
+                Some(topic) if forbids && opinion.topic.1 >= CERTAIN_GUESS && is_allowed(topic) => {
+                    vec![About::Topic(topic)]
+                }
                 Some(topic) if hinted.is_empty() && opinion.topic.1 >= SURE_GUESS && is_allowed(topic) => {
                     vec![About::LikelyTopic(topic)]
                 }
@@ -85,11 +98,15 @@ impl Catalogue {
             about.clear();
         }
         about.extend(choices);
-        Judgement {
-            score: if is_choice { opinion.rule.max(0.7) } else { opinion.rule },
-            lasting: search.has_any(&self.cues.lasting),
-            about,
-        }
+        let lasting = self.cues.lasting.iter().filter_map(|&cue| search.find(cue, false)).min();
+        let least = if is_choice {
+            0.7
+        } else if lasting.is_some_and(|at| at <= 2) && !text.ends_with('?') {
+            0.6
+        } else {
+            0.0
+        };
+        Judgement { score: opinion.rule.max(least), lasting: lasting.is_some(), about }
     }
 
     /// The tools that a clause names, in order, each with whether it is spoken against.

@@ -45,12 +45,13 @@ pub fn as_instruction(clause: &str) -> Option<String> {
     let is_private = ["[REDACTED", "://", "/Users/", "/home/", ":\\"].iter().any(|mark| text.contains(mark));
     // A slash command would be run, not followed.
     let is_whole = is_whole && !text.starts_with(['/', '!']);
-    let is_sized = text.len() <= 240 && words.len() >= 2 && !words.terms().is_empty();
+    let is_sized = text.len() <= 240 && words.len() >= 2 && (!words.terms().is_empty() || text.contains(is_unspaced));
     if is_question && !is_request || !is_whole || is_private || !is_sized || !stands_alone(text, &words) {
         return None;
     }
     let first = text.split(' ').next()?;
-    let is_name = first.chars().any(|c| !c.is_lowercase() && c != '\'')
+    let is_name = text.contains(is_unspaced)
+        || first.chars().any(|c| !c.is_lowercase() && c != '\'')
         || words.len() > 1 && matches!(words.get(1), "is" | "only" | "not");
     let capital: String =
         text.chars().take(1).flat_map(|c| if is_name { vec![c] } else { c.to_uppercase().collect() }).collect();
@@ -68,7 +69,7 @@ pub fn is_brief(clause: &str) -> bool {
 }
 
 /// Whether an English clause tells the reader to do something or how things are here. Labelled output does neither.
-pub fn is_directive(clause: &str) -> bool {
+pub fn is_directive(clause: &str, is_likely: bool) -> bool {
     let words = Words::of(clause);
     let is_labelled = clause.split_once(": ").is_some_and(|(label, _)| {
         label.len() < 24
@@ -76,8 +77,10 @@ pub fn is_directive(clause: &str) -> bool {
             && as_instruction(clause).is_some_and(|line| line.starts_with(label))
             && !DIRECTIVES.split(' ').any(|word| label.to_lowercase().starts_with(word))
     });
+    let is_terse = is_likely && words.len() <= 7;
     words.is_foreign()
-        || !is_labelled && words.iter().any(|word| DIRECTIVES.split(' ').any(|directive| directive == word))
+        || !is_labelled
+            && (is_terse || words.iter().any(|word| DIRECTIVES.split(' ').any(|directive| directive == word)))
 }
 
 /// What follows `opening`, if the text starts with those whole words.

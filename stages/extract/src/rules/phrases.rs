@@ -5,11 +5,13 @@
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
-use stillroom_model::words::Words;
+use stillroom_model::words::{WordSet, Words};
 
 const GAP: usize = 4;
-const OPENERS: &str = "ok okay please pls now also and then so but just yes yeah no hmm oh well first next finally can could would will \
-    you we lets let us i think maybe btw actually great good nice thanks cool alright again hey 请 帮 我 你 再 也";
+static OPENERS: WordSet = WordSet::new(
+    "ok okay please pls now also and then so but just yes yeah no hmm oh well first next finally can could would will \
+    you we lets let us i think maybe btw actually great good nice thanks cool alright again hey 请 帮 我 你 再 也",
+);
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct PatternId(u32);
@@ -124,7 +126,7 @@ impl Phrases {
     }
 
     pub fn search<'a>(&'a self, words: &'a Words) -> Search<'a> {
-        let (mut spans, mut present) = (Vec::with_capacity(256), vec![0u64; self.triggers.len().div_ceil(64)]);
+        let (mut spans, mut latest) = (Vec::with_capacity(256), vec![0u16; self.triggers.len()]);
         let (mut open, mut next): (Vec<(u32, u16)>, Vec<_>) = (Vec::new(), Vec::new());
         let mut triggered = Vec::with_capacity(256);
         for (index, word) in words.iter().enumerate().take(1000) {
@@ -134,20 +136,22 @@ impl Phrases {
             }
             for &(node, start) in &next {
                 for &item in &self.endings[node as usize] {
-                    spans.push(Span { item, start, end: index as u16 + 1 });
-                    let (slot, bit) = (&mut present[item as usize / 64], 1 << (item % 64));
-                    if *slot & bit == 0 {
-                        *slot |= bit;
+                    let earlier = latest[item as usize];
+                    if earlier == 0 {
                         triggered.extend(&self.triggers[item as usize].1);
+                    }
+                    if let Ok(number) = u16::try_from(spans.len() + 1) {
+                        spans.push(Span { earlier, start, end: index as u16 + 1 });
+                        latest[item as usize] = number;
                     }
                 }
             }
             std::mem::swap(&mut open, &mut next);
             next.clear();
         }
-        let is_present = |item: u32| present[item as usize / 64] >> (item % 64) & 1 == 1;
+        let is_present = |item: u32| latest[item as usize] > 0;
         triggered.retain(|id: &PatternId| required(&self.patterns[id.0 as usize]).all(is_present));
-        Search { phrases: self, words, spans, possible: triggered, negation: std::cell::OnceCell::new() }
+        Search { phrases: self, words, spans, latest, possible: triggered, negation: std::cell::OnceCell::new() }
     }
 }
 
@@ -157,7 +161,8 @@ fn required(parts: &[Part]) -> impl Iterator<Item = u32> {
 
 #[derive(Clone, Copy)]
 struct Span {
-    item: u32,
+    /// The number, counted from 1, of the same item's span before this one; 0 for none.
+    earlier: u16,
     start: u16,
     end: u16,
 }
@@ -167,6 +172,8 @@ pub struct Search<'a> {
     phrases: &'a Phrases,
     pub words: &'a Words,
     spans: Vec<Span>,
+    /// The number of each item's last span.
+    latest: Vec<u16>,
     /// The patterns all of whose required items occur.
     pub possible: Vec<PatternId>,
     negation: std::cell::OnceCell<Vec<bool>>,
@@ -175,6 +182,11 @@ pub struct Search<'a> {
 impl Search<'_> {
     pub fn has_any(&self, patterns: &[PatternId]) -> bool {
         patterns.iter().any(|&pattern| self.find(pattern, false).is_some())
+    }
+
+    fn spans_of(&self, item: u32) -> impl Iterator<Item = Span> {
+        let numbered = |number: u16| Some(self.spans[usize::from(number.checked_sub(1)?)]);
+        std::iter::successors(numbered(self.latest[item as usize]), move |span| numbered(span.earlier))
     }
 
     pub fn is_negated(&self, word: usize) -> bool {
@@ -186,9 +198,15 @@ impl Search<'_> {
         self.possible.contains(&pattern).then_some(())?;
         let parts = &self.phrases.patterns[pattern.0 as usize];
         let mut budget = 4000;
-        (0..self.words.len()).find(|&start| {
+        let matches = |&start: &usize| {
             self.ends(parts, start, affirmed, &mut budget).is_some_and(|end| !affirmed || !self.is_denied(start, end))
-        })
+        };
+        match parts[..] {
+            [Part::Item { item, optional: false }, ..] | [Part::Start, Part::Item { item, optional: false }, ..] => {
+                self.spans_of(item).map(|span| span.start.into()).filter(matches).min()
+            }
+            _ => (0..self.words.len()).find(matches),
+        }
     }
 
     /// Japanese and Korean deny after the verb, so a denial inside the match is the pattern's own.
@@ -202,7 +220,7 @@ impl Search<'_> {
         *budget = budget.checked_sub(1)?;
         match part {
             Part::Start => {
-                let is_opener = |index: usize| OPENERS.split(' ').any(|opener| opener == self.words.get(index));
+                let is_opener = |index: usize| OPENERS.contains(self.words.get(index));
                 let phrase = (0..at).rev().take_while(|&index| !self.words.pause_after(index));
                 self.ends(rest, at, affirmed, budget).filter(|_| { phrase }.all(is_opener))
             }
@@ -210,7 +228,7 @@ impl Search<'_> {
                 (at..self.words.len()).all(|index| matches!(self.words.get(index), "please" | "too")).then_some(at)
             }
             Part::Item { item, optional } => {
-                let mut spans = self.spans.iter().filter(|span| span.item == item && span.start as usize == at);
+                let mut spans = self.spans_of(item).filter(|span| span.start as usize == at);
                 let matched = spans.find_map(|span| self.ends(rest, span.end as usize, affirmed, budget));
                 matched.or_else(|| optional.then(|| self.ends(rest, at, affirmed, budget))?)
             }

@@ -41,16 +41,43 @@ impl Wording for RuleFinder {
         let is_foreign =
             || statements.iter().filter(|each| Words::of(&each.text).is_foreign()).count() * 2 > statements.len();
         let own_language = || (!general && is_foreign()).then(|| in_own_words(&is_general))?;
+        // Words that were meant to last, and that most statements share, keep limits which a catalogue's line would lose.
+        let verbatim = || {
+            let terms: Vec<Vec<(String, bool)>> = statements.iter().map(|each| Words::of(&each.text).terms()).collect();
+            in_own_words(&|each| {
+                let own = Words::of(&each.text).terms();
+                let shares = |other: &&Vec<(String, bool)>| {
+                    own.iter().filter(|term| other.contains(term)).count() * 4 >= own.len() * 3
+                };
+                let same = statements.iter().filter(|other| other.text == each.text);
+                let projects = same.clone().map(|other| &other.speaker.project).collect::<foldhash::HashSet<_>>().len();
+                let is_meant = if general {
+                    projects >= 3
+                } else {
+                    each.pattern == Pattern::ExplicitInstruction || same.count() > 1
+                };
+                is_meant && own.len() > 1 && terms.iter().filter(shares).count() * 2 >= terms.len()
+            })
+        };
+        let has_particulars = || {
+            let words = Words::of(&best.text);
+            let mut named = catalogue.tools_named(&catalogue.phrases.search(&words));
+            named.retain(|each| tool.is_some_and(|tool| catalogue.tools[usize::from(each.0)].family == tool.family));
+            catalogue.particulars(&words, &named) > 0
+        };
         match (kind, tool) {
             ("run" | "fails" | "note", _) => Some(best.text.to_string()),
             ("stack", Some(tool)) => {
                 let kind = STACK_KINDS.contains(&&*tool.kind).then_some(&tool.kind)?;
                 Some(format!("{}{}: {}", kind[..1].to_uppercase(), &kind[1..], tool.name))
             }
-            ("use" | "avoid", Some(tool)) => own_language().or_else(|| Some(catalogue.choice(kind, tool, statements))),
+            ("use" | "avoid", Some(tool)) => own_language()
+                .or_else(|| has_particulars().then(verbatim)?)
+                .or_else(|| Some(catalogue.choice(kind, tool, statements))),
             ("topic", _) => own_language()
+                .or_else(verbatim)
                 .or_else(|| catalogue.topic_line(catalogue.topic(name)?, if general { &[] } else { statements })),
-            _ => in_own_words(&|each| own_words::is_directive(&each.text)),
+            _ => in_own_words(&|each| own_words::is_directive(&each.text, each.score >= 0.8)),
         }
     }
 

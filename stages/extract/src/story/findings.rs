@@ -135,14 +135,18 @@ pub fn report(turns: &[Turn], parts: &[Transcript]) -> Report {
         events().filter_map(|body| if let Body::Usage(usage) = body { Some(&*usage.model) } else { None }).collect();
     models.dedup();
     report.models = distinct(models.into_iter().filter(|model| !model.is_empty()).map(String::from));
+    let mut is_list_old = false;
     for body in events() {
         match body {
+            Body::Prompt { .. } => is_list_old = true,
             Body::PullRequest { url } if !report.git.pull_requests.contains(url) => {
                 report.git.pull_requests.push(url.clone())
             }
             Body::Call(call) => match &call.action {
                 Action::Plan { plan } if !plan.is_empty() => report.plan = Some(plan.clone()),
-                Action::Todos { todos } => report.todos.clone_from(todos),
+                Action::Todos { todos } => (report.todos, is_list_old) = (todos.clone(), false),
+                // Work went on without the list being kept up, so its open items say nothing.
+                Action::Edit { .. } if is_list_old => report.todos.retain(|todo| todo.done),
                 _ => {}
             },
             _ => {}
@@ -169,8 +173,12 @@ fn failures(turns: &[Turn]) -> Vec<Failure> {
                         .iter()
                         .any(|word| line.contains(word))
                 };
-                let lines =
-                    || command.output.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("Exit code"));
+                let lines = || {
+                    command
+                        .output
+                        .lines()
+                        .filter(|line| !line.trim().is_empty() && !line.to_lowercase().starts_with("exit"))
+                };
                 let message = one_line(lines().find(telling).or(lines().next_back()).unwrap_or_default(), 200);
                 open.push((key, command, failures.len()));
                 failures.push(Failure {
@@ -188,7 +196,7 @@ fn failures(turns: &[Turn]) -> Vec<Failure> {
             let key = key(command);
             // A run with no filter covers a narrower one that failed.
             let is_wider = |failed: &(String, &Command, usize)| {
-                command.purpose.is_some() && command.purpose == failed.1.purpose && key.len() < failed.0.len()
+                command.purpose.is_some() && command.purpose == failed.1.purpose && covers(&key, &failed.0)
             };
             for (_, failed, index) in open.extract_if(.., |failed| failed.0 == key || is_wider(failed)) {
                 (failures[index].resolved_in, failures[index].fixed_by) =
@@ -197,6 +205,20 @@ fn failures(turns: &[Turn]) -> Vec<Failure> {
         }
     }
     failures
+}
+
+/// Whether `wide` runs at least what `narrow` does: each of its paths and filters is part of the other's.
+fn covers(wide: &str, narrow: &str) -> bool {
+    let mut limits = wide.split(' ').skip(1).filter(|word| {
+        word.contains(['/', '.', '"', '\'']) || matches!(*word, "-k" | "-run" | "-t" | "-p" | "--filter")
+    });
+    let is_same_program = wide.split(' ').next() == narrow.split(' ').next();
+    let has_own_operand = is_same_program
+        && wide.split(' ').any(|word| !word.starts_with('-') && !word.contains('/') && !narrow.contains(word));
+    !has_own_operand
+        && limits.all(|limit| {
+            !limit.starts_with('-') && narrow.split(' ').any(|word| word.starts_with(limit.trim_end_matches("...")))
+        })
 }
 
 fn dependencies(turns: &[Turn]) -> Vec<String> {
@@ -230,15 +252,25 @@ fn git(turns: &[Turn]) -> Git {
         let is_certain = |step: &shell::Step| command.status == Status::Ok && matches!(step.then, "" | "&&");
         if let Some(step) = runs("git", "commit") {
             // git prints "[branch hash] subject".
-            let printed =
-                command.output.lines().filter_map(|line| line.strip_prefix('[')?.split_once("] ")).filter_map(
-                    |(head, subject)| {
-                        let (branch, hash) = (head.split(' ').next()?, head.rsplit_once(' ')?.1);
-                        (hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
-                            .then(|| (Some(branch), Commit { hash: hash.into(), subject: one_line(subject, 120) }))
-                    },
-                );
+            let printed = command
+                .output
+                .lines()
+                .filter_map(|line| line.strip_prefix('[')?.split_once("] "))
+                .filter_map(|(head, subject)| {
+                    let (branch, hash) = (head.split(' ').next()?, head.rsplit_once(' ')?.1);
+                    is_hash(hash).then(|| (Some(branch), Commit { hash: hash.into(), subject: one_line(subject, 120) }))
+                });
             let mut made: Vec<_> = printed.collect();
+            if made.is_empty() {
+                // A quiet commit shows in a log that follows it, as "hash subject".
+                let logged =
+                    command.output.lines().filter_map(|line| line.split_once(' ')).find(|(hash, subject)| {
+                        is_hash(hash) && subject.len() > 8 && command.command.contains(subject)
+                    });
+                made.extend(
+                    logged.map(|(hash, subject)| (None, Commit { hash: hash.into(), subject: one_line(subject, 120) })),
+                );
+            }
             if made.is_empty() && is_certain(step) {
                 let message = step.operands().nth(1).unwrap_or_default().lines().find(|line| !line.contains("<<"));
                 made.push((None, Commit { hash: String::new(), subject: one_line(message.unwrap_or_default(), 120) }));
@@ -272,6 +304,10 @@ fn git(turns: &[Turn]) -> Git {
     }
 }
 
+fn is_hash(word: &str) -> bool {
+    word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 fn decisions(turns: &[Turn]) -> Vec<Decision> {
     const CUES: [&str; 9] =
         ["decided", "i chose", "we chose", "went with", "go with", "opted", "rather than", "instead of", "trade-off"];
@@ -282,14 +318,17 @@ fn decisions(turns: &[Turn]) -> Vec<Decision> {
                 && CUES.iter().any(|cue| sentence.to_lowercase().contains(cue))
         };
         let typed: Vec<&str> = match each.via {
-            Some(Via::Answer | Via::Rejection | Via::Approval) => vec![&each.prompt],
+            Some(Via::Answer | Via::Approval) => vec![&each.prompt],
             Some(_) => sentences(&each.prompt).filter(is_choice).take(1).collect(),
             None => Vec::new(),
         };
-        let all = typed
-            .into_iter()
-            .map(|text| (true, text))
-            .chain(sentences(&each.reply).filter(is_choice).take(1).map(|text| (false, text)));
+        let all = typed.into_iter().map(|text| (true, text)).chain(
+            sentences(&each.reply)
+                .filter(is_choice)
+                .filter(|sentence| sentence.contains("I ") || sentence.to_lowercase().contains("we "))
+                .take(1)
+                .map(|text| (false, text)),
+        );
         all.map(|(by_user, text)| Decision { turn, by_user, text: one_line(&text.replace("**", ""), 300) })
             .collect::<Vec<_>>()
     };

@@ -10,7 +10,7 @@ mod turns;
 
 pub use format::*;
 pub use patch::patch;
-pub use prose::{gist, request, sentences};
+pub use prose::{gist, request, sentences, without_links};
 pub use shell_changes::{Repository, ShellChange};
 
 use crate::audit::Prices;
@@ -30,8 +30,13 @@ pub fn tell(parts: &[Transcript], prices: &Prices, repository: Option<&dyn Repos
     let report = findings::report(&turns, parts);
     let outcome = findings::outcome(&turns, &report);
     let title_of = |id: Option<&str>| {
-        let asked =
-            turns.iter().filter(|turn| id.is_none_or(|id| turn.session == id)).map(|turn| prose::request(&turn.prompt));
+        let asked = turns
+            .iter()
+            .filter(|turn| {
+                id.is_none_or(|id| turn.session == id)
+                    && !(turn.interrupted && turn.edits.is_empty() && turns.len() > 1)
+            })
+            .map(|turn| prose::request(&turn.prompt));
         let asked: Vec<String> = asked.filter(|text| !text.is_empty()).take(5).collect();
         asked
             .iter()

@@ -2,6 +2,9 @@
 
 use super::format::{Story, Turn};
 use crate::checks::Purpose;
+use regex::Regex;
+use std::borrow::Cow;
+use std::sync::LazyLock;
 use stillroom_model::text::{file_name, one_line, plural};
 
 const CHEERS: [&str; 12] = [
@@ -19,6 +22,8 @@ const CHEERS: [&str; 12] = [
     "you're absolutely right",
 ];
 
+const ASIDES: [&str; 6] = ["here", "now i have", "now i understand", "i now have", "i have a good", "i see"];
+
 /// The sentences of Markdown text, without its code, tables and list marks.
 pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
     let lines = text
@@ -26,12 +31,19 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
         .step_by(2)
         .flat_map(str::lines)
         .map(str::trim)
-        .filter(|line| !line.starts_with(['|', '#', '>']));
+        .filter(|line| !line.starts_with(['|', '#', '>']) && !(line.starts_with('<') && line.ends_with('>')));
     lines.flat_map(|line| crate::rules::clauses::sentences(crate::rules::clauses::list_item(line).unwrap_or(line)))
+}
+
+/// `text` with each Markdown link reduced to its label.
+pub fn without_links(text: &str) -> Cow<'_, str> {
+    static LINK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[([^\]\n]+)\]\([^)\n]+\)").unwrap());
+    if text.contains("](") { LINK.replace_all(text, "$1") } else { text.into() }
 }
 
 /// What a prompt asks for, in one line.
 pub fn request(prompt: &str) -> String {
+    let prompt = without_links(prompt);
     match prompt
         .split_once("plan:")
         .filter(|(opening, _)| opening.len() < 30)
@@ -49,12 +61,18 @@ pub fn request(prompt: &str) -> String {
 pub fn gist(reply: &str) -> String {
     let is_telling = |sentence: &&str| {
         let bare = sentence.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-        !bare.is_empty()
-            && !CHEERS.contains(&&*bare)
-            && !(sentence.trim_end_matches('*').ends_with(':') && (bare.len() < 28 || bare.starts_with("here")))
+        !bare.is_empty() && !CHEERS.contains(&&*bare) && !ASIDES.iter().any(|aside| bare.starts_with(aside))
     };
     let mut gist = String::new();
-    for sentence in sentences(reply).filter(is_telling).take(2) {
+    // A sentence that only leads into a list is used when there is no other.
+    let reply = without_links(reply);
+    let (lead_ins, whole): (Vec<&str>, Vec<_>) = sentences(&reply)
+        .filter(is_telling)
+        .take(6)
+        .partition(|sentence| sentence.trim_end_matches('*').ends_with(':'));
+    let opening =
+        lead_ins.first().filter(|lead_in| whole.is_empty() || lead_in.len() > 60 && reply.starts_with(**lead_in));
+    for sentence in opening.into_iter().chain(&whole).take(2) {
         if gist.len() < 70 {
             let sentence = sentence.replace("**", "");
             let sentence = sentence.trim_end_matches([':', ';']);

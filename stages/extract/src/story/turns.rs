@@ -8,8 +8,8 @@ use crate::checks::{self, Purpose};
 use crate::transcript::Transcript;
 use foldhash::HashMap;
 use std::collections::BTreeMap;
-use stillroom_model::text::{clip, excerpt, one_line};
-use stillroom_model::{Action, Body, Call, ContextKind, Edit, Event, Id, Outcome, Status, Time, Via};
+use stillroom_model::text::{clip, excerpt, one_line, without_colours};
+use stillroom_model::{Action, Body, Call, ContextKind, Edit, EditKind, Event, Id, Outcome, Status, Time, Via};
 
 const LONGEST_PROMPT: usize = 20_000;
 const LONGEST_OUTPUT: usize = 1_600;
@@ -17,7 +17,7 @@ const LONGEST_PAUSE: i64 = 10 * Time::MINUTE;
 
 #[derive(Default)]
 pub struct Tracked {
-    history: FileHistory,
+    pub history: FileHistory,
     old_path: Option<String>,
     via_shell: bool,
 }
@@ -121,7 +121,11 @@ impl<'a> Teller<'a> {
         match &call.action {
             Action::Edit { edits } if outcome.status == Status::Ok => {
                 let applied = if outcome.edits.is_empty() { edits } else { &outcome.edits };
-                applied.iter().for_each(|edit| self.edit(edit, turn, step, by));
+                for edit in applied {
+                    let created = (outcome.created && edit.kind == EditKind::Write)
+                        .then(|| Edit { kind: EditKind::Create, ..edit.clone() });
+                    self.edit(created.as_ref().unwrap_or(edit), turn, step, by);
+                }
             }
             Action::Edit { edits } => {
                 let error =
@@ -139,10 +143,13 @@ impl<'a> Teller<'a> {
             }
             // A refused command did not run.
             Action::Shell { command } if outcome.status != Status::Rejected => {
-                let found = checks::checks(&crate::shell::steps(command));
+                let steps = crate::shell::steps(command);
+                if outcome.status == Status::Ok {
+                    super::shell_changes::follow_removals(self, &steps, turn, step);
+                }
+                let found = checks::checks(&steps);
                 let check = found.iter().rfind(|check| check.purpose == Purpose::Test).or(found.last());
-                let (plain, status, exit_code) =
-                    (checks::without_colours(&outcome.output), outcome.status, outcome.exit_code);
+                let (plain, status, exit_code) = (without_colours(&outcome.output), outcome.status, outcome.exit_code);
                 let (purpose, passed) =
                     (check.map(|check| check.purpose), check.and_then(|check| check.passed(outcome)));
                 let (command, output) =

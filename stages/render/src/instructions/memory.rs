@@ -1,4 +1,4 @@
-//! What the block remembers about each line: an id and hashes, never text.
+//! What the block remembers about each line: an id, hashes and a day, never text.
 
 use std::fmt;
 use stillroom_model::Id;
@@ -24,6 +24,9 @@ pub struct Entry {
     pub state: State,
     pub id: Id,
     pub text_hash: u32,
+    /// The day, counted from 1970, on which it was last said or was overturned; 0 if unknown.
+    /// Without it a teammate's older history could undo a newer rule.
+    pub day: u16,
     pub signature: Signature,
 }
 
@@ -72,8 +75,8 @@ impl Signature {
 }
 
 impl Entry {
-    pub fn new(state: State, id: Id, text: &str) -> Self {
-        Self { state, id, text_hash: text_hash(text), signature: Signature::of(text) }
+    pub fn new(state: State, id: Id, text: &str, day: u16) -> Self {
+        Self { state, id, day, text_hash: text_hash(text), signature: Signature::of(text) }
     }
 
     pub fn is_shown(&self) -> bool {
@@ -83,7 +86,7 @@ impl Entry {
 
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {} {:08x}", STATES[self.state as usize].1, self.id, self.text_hash)?;
+        write!(f, "{} {} {:08x} {:04x}", STATES[self.state as usize].1, self.id, self.text_hash, self.day)?;
         self.signature
             .0
             .iter()
@@ -97,6 +100,7 @@ pub fn parse(line: &str) -> Option<Entry> {
     let letter = fields.next()?;
     let (id, text_hash) =
         (u64::from_str_radix(fields.next()?, 16).ok()?, u32::from_str_radix(fields.next()?, 16).ok()?);
+    let day = u16::from_str_radix(fields.next()?, 16).ok()?;
     let hashes = fields
         .next()
         .unwrap_or_default()
@@ -106,6 +110,7 @@ pub fn parse(line: &str) -> Option<Entry> {
     Some(Entry {
         state: STATES.iter().find(|state| state.1 == letter)?.0,
         id: Id(id),
+        day,
         text_hash,
         signature: Signature(hashes.collect::<Option<_>>()?),
     })

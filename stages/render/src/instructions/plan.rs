@@ -4,8 +4,8 @@ use super::block::Document;
 use super::memory::{Entry, Signature, State, text_hash};
 use crate::{Templates, markdown};
 use anyhow::Result;
-use std::collections::HashSet;
-use stillroom_model::{Draft, Fact, Id, Line, Pattern, Wording};
+use std::collections::{HashMap, HashSet};
+use stillroom_model::{Draft, Fact, Id, Line, Pattern, Time, Wording};
 
 /// From this likeness up, two wordings are one rule.
 const SAME_RULE: f32 = 0.6;
@@ -55,8 +55,8 @@ impl Plan {
             .filter(|shown| shown.2.is_none_or(|entry| plan.document.entries[entry].state == State::Edited));
         let own_bullets: String = own_bullets.map(|shown| format!("{}\n", shown.1.text)).collect();
         let covered = Coverage::of(&format!("{}\n{elsewhere}\n{own_bullets}", plan.document.hand_written()), wording);
-        let contested: HashSet<Id> = facts.iter().map(|fact| fact.id).collect();
-        let mut added = Vec::new();
+        let days: HashMap<Id, u16> = facts.iter().map(|fact| (fact.id, day(fact))).collect();
+        let (mut added, mut signatures) = (Vec::new(), Vec::new());
         // A line whose transcripts are gone can still be decided on.
         let decided = plan
             .shown
@@ -70,9 +70,11 @@ impl Plan {
             // The id that the file knows outlives any change in how the rule is found.
             fact.id = entry.map_or(fact.id, |entry| plan.document.entries[entry].id);
             let decision = decisions.iter().find(|decision| decision.0 == fact.id).map(|decision| &decision.1);
+            let known_day = entry.map_or(0, |entry| plan.document.entries[entry].day);
+            let contested_on = fact.rivals.iter().filter_map(|rival| days.get(rival)).max().copied();
             let line = match (decision, state) {
                 (Some(Decision::Reject), _) => {
-                    plan.remove(entry, State::Dismissed, &fact);
+                    plan.remove(entry, State::Dismissed, &fact, 0);
                     continue;
                 }
                 (Some(Decision::Accept(text)), _) => {
@@ -80,14 +82,16 @@ impl Plan {
                     plan.in_own_words.extend(text.is_some().then_some(fact.id));
                     true
                 }
-                (None, Some(State::Written)) if fact.reversed => {
-                    plan.remove(entry, State::Retired, &fact);
+                (None, Some(State::Written))
+                    if fact.reversed && contested_on.is_none_or(|day| day == 0 || day >= known_day) =>
+                {
+                    plan.remove(entry, State::Retired, &fact, contested_on.unwrap_or(0));
                     false
                 }
                 (None, Some(State::Dismissed)) => continue,
-                // Only a history that shows the way back brings a retired rule back.
+                // Only a statement after the reversal brings a retired rule back.
                 (None, Some(State::Retired)) => {
-                    fact.accepted && fact.rivals.iter().any(|rival| contested.contains(rival))
+                    fact.accepted && (day(&fact) > known_day || contested_on.is_some() && day(&fact) == known_day)
                 }
                 (None, Some(_)) => true,
                 (None, None) if covered.covers(&fact) => {
@@ -113,20 +117,19 @@ impl Plan {
                     plan.facts.push(Fact { accepted: true, ..fact });
                 }
                 None => {
-                    let is_new = line
-                        && added.iter().all(|earlier: &Line| {
-                            earlier.id != fact.id
-                                && Signature::of(&earlier.text).likeness(&Signature::of(&fresh.text)) < 0.8
-                                || !fact.pattern.is_rule()
-                                || fact.dictated
-                        });
+                    let signature =
+                        (line && fact.pattern.is_rule() && !fact.dictated).then(|| Signature::of(&fresh.text));
+                    let is_twin =
+                        signature.iter().any(|own| signatures.iter().any(|earlier| own.likeness(earlier) >= 0.8));
+                    let is_new = line && !is_twin && added.iter().all(|earlier: &Line| earlier.id != fact.id);
+                    signatures.extend(signature);
                     let accepted = is_new && plan.retire_rivals(&fact);
                     added.extend(accepted.then_some(fresh));
                     plan.facts.push(Fact { accepted, ..fact });
                 }
             }
         }
-        Draft { kept: plan.shown.iter().map(|shown| shown.1.clone()).collect(), added, file: plan }
+        Draft { kept: plan.shown.iter().map(|shown| shown.1.clone()).collect(), added, budget: usize::MAX, file: plan }
     }
 
     /// Pairs bullets with entries. What is left of the entries was deleted; what is left of the bullets is the user's.
@@ -209,10 +212,10 @@ impl Plan {
         entries.iter().position(|entry| entry.id == fact.id).or_else(by_words)
     }
 
-    fn remove(&mut self, entry: Option<usize>, state: State, fact: &Fact) {
+    fn remove(&mut self, entry: Option<usize>, state: State, fact: &Fact, day: u16) {
         self.is_changed = true;
-        let Some(entry) = entry else { return self.document.entries.push(Entry::new(state, fact.id, &fact.text)) };
-        self.document.entries[entry].state = state;
+        let Some(entry) = entry else { return self.document.entries.push(Entry::new(state, fact.id, &fact.text, day)) };
+        (self.document.entries[entry].state, self.document.entries[entry].day) = (state, day);
         for (position, line, _) in self.shown.extract_if(.., |shown| shown.2 == Some(entry)) {
             self.document.body[position] = GONE.into();
             self.retired.push(line.text);
@@ -231,9 +234,15 @@ impl Plan {
             (0..self.document.entries.len()).filter(|&entry| is_rival(&self.document.entries[entry])).collect();
         // What the agent merely used never overturns what a person asked for.
         let may_overturn = rivals.iter().all(|&entry| {
-            self.document.entries[entry].state == State::Written && fact.pattern != Pattern::StackMention
+            let known = &self.document.entries[entry];
+            known.state == State::Written
+                && fact.pattern != Pattern::StackMention
+                && (day(fact) == 0 || day(fact) >= known.day)
         });
-        rivals.into_iter().filter(|_| may_overturn).for_each(|entry| self.remove(Some(entry), State::Retired, fact));
+        rivals
+            .into_iter()
+            .filter(|_| may_overturn)
+            .for_each(|entry| self.remove(Some(entry), State::Retired, fact, day(fact)));
         may_overturn
     }
 
@@ -243,7 +252,7 @@ impl Plan {
         let new = Line { text, seen: line.seen.and(if recount { fresh.seen } else { line.seen }), ..line.clone() };
         if let (Some(entry), true) = (*entry, new.text != line.text) {
             let state = if self.in_own_words.contains(&line.id) { State::Edited } else { State::Written };
-            self.document.entries[entry] = Entry::new(state, line.id, &new.text);
+            self.document.entries[entry] = Entry::new(state, line.id, &new.text, self.document.entries[entry].day);
         }
         if new != *line {
             (self.document.body[*position], self.is_changed) = (new.bullet(), true);
@@ -252,7 +261,7 @@ impl Plan {
     }
 
     /// Writes the lines that the budget left into the document.
-    pub fn finish(Draft { kept, added, file: mut plan }: Draft<Self>, templates: &Templates) -> Result<Self> {
+    pub fn finish(Draft { kept, added, file: mut plan, .. }: Draft<Self>, templates: &Templates) -> Result<Self> {
         let document = &mut plan.document;
         document.body.retain(|line| line != GONE);
         if document.has_block {
@@ -263,11 +272,9 @@ impl Plan {
         }
         for line in &added {
             document.entries.retain(|entry| entry.id != line.id);
-            document.entries.push(Entry::new(
-                if plan.in_own_words.contains(&line.id) { State::Edited } else { State::Written },
-                line.id,
-                &line.text,
-            ));
+            let state = if plan.in_own_words.contains(&line.id) { State::Edited } else { State::Written };
+            let said = plan.facts.iter().find(|fact| fact.id == line.id).map_or(0, day);
+            document.entries.push(Entry::new(state, line.id, &line.text, said));
         }
         // Entries follow the order of their lines, which is how an edited line finds its own again.
         let hashes: Vec<u32> = document.bullets().iter().map(|(_, line)| text_hash(&line.text)).collect();
@@ -285,6 +292,10 @@ impl Plan {
         (plan.added, plan.is_changed) = (added.len(), plan.is_changed || !added.is_empty());
         Ok(plan)
     }
+}
+
+fn day(fact: &Fact) -> u16 {
+    fact.last_seen.map_or(0, |time| (time.0 / Time::DAY).clamp(0, u16::MAX.into()) as u16)
 }
 
 /// Stands in for a removed line until positions no longer matter. No file can hold it.
