@@ -36,7 +36,7 @@ const COMMANDS: [&str; 6] = [
     "grep -rn handler src | head",
 ];
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Shape {
     /// Claude Code, mostly tool results
     Claude,

@@ -194,7 +194,11 @@ fn library_folder(chosen: Option<&Path>) -> Result<PathBuf> {
 fn read_story(path: &Path) -> Result<Story> {
     let mut story = Story::parse(&crate::stdin::text_of(path)?)
         .with_context(|| format!("{} is not a valid story", path.display()))?;
-    let redactor = if story.redacted { Redactor::default() } else { Redactor::off() };
+    let redactor = if story.redacted {
+        Redactor::with_patterns(&Settings::here(&Environment::of_process())?.redact)?
+    } else {
+        Redactor::off()
+    };
     for summary in story.turns.iter_mut().map(|turn| &mut turn.summary).chain([&mut story.summary]).flatten() {
         *summary = redactor.text(summary).into_owned();
     }

@@ -32,6 +32,10 @@ struct Case {
 #[serde(default, deny_unknown_fields)]
 struct Step {
     files: BTreeMap<String, String>,
+    /// Files to write with zstd.
+    compressed: BTreeMap<String, String>,
+    /// SQL to run on each database. The connection stays open until the step ends, as a running agent's would.
+    sql: BTreeMap<String, String>,
     sessions: Vec<Session>,
     /// Arguments for `distill`.
     run: Option<String>,
@@ -96,6 +100,15 @@ impl Step {
             text.replace("{{SECRET}}", &["gh", "p_", &"k3Xq9Z".repeat(6)].concat())
         };
         self.files.iter().for_each(|(name, content)| drop(sandbox.write(&fill(name), fill(content))));
+        for (name, content) in &self.compressed {
+            sandbox.write(name, zstd::encode_all(fill(content).as_bytes(), 0).unwrap());
+        }
+        let connect = |(name, script): (&String, &String)| {
+            std::fs::create_dir_all(sandbox.path(name).parent().unwrap()).unwrap();
+            let connection = rusqlite::Connection::open(sandbox.path(name)).unwrap();
+            connection.execute_batch(&fill(script)).map(|()| connection).unwrap()
+        };
+        let _connections: Vec<_> = self.sql.iter().map(connect).collect();
         for (index, Session { date, prompts, cwd }) in self.sessions.iter().enumerate() {
             let folder = cwd.as_ref().map_or(sandbox.project.clone(), |cwd| sandbox.path(&fill(cwd)));
             sandbox.session(

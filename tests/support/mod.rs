@@ -6,6 +6,9 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::{Duration, SystemTime};
+use stillroom::read::{Environment, Source};
+use stillroom::{History, Selection};
 
 pub struct Sandbox {
     _folder: tempfile::TempDir,
@@ -91,4 +94,28 @@ pub fn output_with_input(mut command: Command, input: Vec<u8>) -> Output {
     let mut stdin = child.stdin.take().unwrap();
     std::thread::spawn(move || stdin.write_all(&input));
     child.wait_with_output().unwrap()
+}
+
+/// The same cases on every run. `PROPTEST_CASES` asks for more of them.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |many| many.parse().unwrap());
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_iters: 64,
+        ..Default::default()
+    }
+}
+
+/// Opens these sources alone, with no home folder and no cache.
+pub fn history(sources: Vec<Source>) -> History {
+    History::open(Selection { sources, no_cache: true, ..Selection::default() }, Environment::default()).unwrap()
+}
+
+/// Dates a file so that it does not look live, and may be mapped and cached.
+pub fn settle(path: &Path) {
+    let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000);
+    fs::File::options().write(true).open(path).unwrap().set_modified(long_ago).unwrap();
 }

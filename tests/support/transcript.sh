@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Writes Claude Code transcripts for the cases, a record a second. Text is given as the inside of a JSON string.
 
 # session ID [HH:MM]: later records are added to this session, whose file is $TRANSCRIPT.

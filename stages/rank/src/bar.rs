@@ -25,6 +25,8 @@ impl Default for Bar {
     }
 }
 
+/// With no more candidates than this, one clear statement is all that a log can be expected to show.
+const SHORT_HISTORY: usize = 30;
 const STACK_LINES: usize = 8;
 const COMMAND_LINES: usize = 8;
 /// A tool or command must be in this share of the sessions that the commonest of its kind is in.
@@ -43,6 +45,7 @@ impl Bar {
             let most = commonest.entry(kind(candidate)).or_default();
             *most = candidate.sessions.max(*most);
         }
+        let is_short = candidates.len() <= SHORT_HISTORY;
         for candidate in candidates {
             let recurs = |share: f32| {
                 candidate.sessions >= sessions.min(2)
@@ -53,12 +56,12 @@ impl Bar {
                 _ if candidate.firm().next().is_none() => false,
                 Pattern::StackMention => recurs(STACK_SHARE),
                 Pattern::Command => recurs(COMMAND_SHARE),
-                _ => self.admits(candidate, sessions),
+                _ => self.admits(candidate, sessions, is_short),
             };
         }
     }
 
-    fn admits(&self, rule: &Candidate, sessions: usize) -> bool {
+    fn admits(&self, rule: &Candidate, sessions: usize, is_short: bool) -> bool {
         let needed = match rule.subject() {
             Some(subject) if subject.routine => self.routine,
             Some(_) => self.topic,
@@ -67,8 +70,9 @@ impl Bar {
         // Among many sessions, chance alone repeats a phrase a few times.
         let needed = needed * (sessions as f32 / 60.0).max(1.0).powf(0.3);
         if sessions <= 2 {
-            let is_clear =
-                rule.subject().is_some_and(|subject| !subject.routine) && rule.firm().any(|each| each.score >= 0.7);
+            let is_clear = is_short
+                && rule.subject().is_some_and(|subject| !subject.routine)
+                && rule.firm().any(|each| each.score >= 0.7);
             return rule.is_explicit() || is_clear || rule.evidence_by_prompt >= needed;
         }
         let terse = rule

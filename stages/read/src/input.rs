@@ -107,7 +107,8 @@ impl Input {
     /// Visits each line of a text format, without its line ending.
     pub fn lines(self, mut visit: impl FnMut(&str)) -> Result<()> {
         let (mut bytes, mut line) = (self.bytes(), Vec::new());
-        while bytes.read_until(b'\n', &mut line)? > 0 {
+        while bytes.by_ref().take(LARGEST_DOCUMENT / 4).read_until(b'\n', &mut line)? > 0 {
+            ensure!((line.len() as u64) < LARGEST_DOCUMENT / 4, "a line of text may be 256 MiB at most");
             let mut visit = |text: &str| visit(text.trim_start_matches('\u{feff}').trim_end_matches(['\n', '\r']));
             match std::str::from_utf8(&line) {
                 Ok(text) => visit(text),

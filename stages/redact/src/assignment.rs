@@ -130,7 +130,8 @@ fn is_code(value: &str, following: &str) -> bool {
     let is_argument = rest.is_empty() && following.starts_with([',', ')', ';', '<']) && !has_digit_and_letter(name);
     let is_random = name.split(['.', '_', ':']).any(|part| part.len() >= 16 && looks_random(part));
     (is_call || is_member || is_argument) && !is_random
-        || value.starts_with(['&', '*', '!', '-', '/', '|', '>']) && !looks_random(value)
+        || value.starts_with(['&', '*', '!', '-', '/', '|', '>'])
+            && (!looks_random(value) || value.contains(['[', '(']))
 }
 
 fn names_a_secret(value: &str) -> bool {

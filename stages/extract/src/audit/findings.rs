@@ -119,7 +119,7 @@ pub fn find(conversations: &[Conversation], on_disk: InstructionFiles) -> Vec<Fi
         conversations.iter().filter_map(|each| Some((&*each.session.agent, each.session.cwd.as_deref()?))).collect();
     let files: HashMap<_, _> =
         folders.into_iter().map(|(agent, folder)| ((agent, folder), on_disk(agent, folder))).collect();
-    let mut cases = Cases::default();
+    let (mut cases, mut is_used) = (Cases::default(), HashMap::default());
     for conversation in conversations {
         let (id, project) = (&*conversation.session.id, &*conversation.project);
         let main: Vec<_> =
@@ -127,7 +127,11 @@ pub fn find(conversations: &[Conversation], on_disk: InstructionFiles) -> Vec<Fi
         let tokens = |size: u32| (f64::from(size) / BYTES_PER_TOKEN) as u64;
         for (load, carried) in &conversation.loads {
             let spare = match load.kind {
-                LoadKind::Skill | LoadKind::Server if used.contains(&comparable(&load.name)) => 0,
+                LoadKind::Skill | LoadKind::Server
+                    if *is_used.entry(&load.name).or_insert_with(|| used.contains(&comparable(&load.name))) =>
+                {
+                    0
+                }
                 LoadKind::Instructions => tokens(load.size).saturating_sub(LEAN_INSTRUCTIONS),
                 _ => tokens(load.size),
             };

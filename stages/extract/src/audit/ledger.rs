@@ -43,6 +43,7 @@ pub fn settle(mut streams: Vec<Extracted<Rows>>, period: Period) -> Vec<Conversa
         }
         // For each response: how many of this conversation's own, from it to the next compaction, are in the main context.
         let mut carried = Vec::with_capacity(rows.responses.len());
+        conversations[position].responses.reserve_exact(rows.responses.len());
         for mut response in rows.responses {
             let known = copies.aliases(stream, response.id).find_map(|id| owners.get(&id).copied());
             let is_own = known.is_none() && period.holds(response.time.or(started));

@@ -179,12 +179,19 @@ impl Auditor {
 
     fn tokens(&self, responses: &[Response]) -> Tokens {
         let mut tokens = Tokens::default();
-        let mut prices = foldhash::HashMap::default();
+        let mut known = ("", None);
         for Response { usage, .. } in responses {
-            let cost_usd = prices
-                .entry(&usage.model)
-                .or_insert_with(|| self.prices.of(&usage.model))
-                .and_then(|price| price.cost(usage));
+            if known.0 != &*usage.model {
+                known = (&usage.model, self.prices.of(&usage.model));
+            }
+            let cost_usd = known.1.and_then(|price| price.cost(usage));
+            if cost_usd.is_none() && !tokens.unpriced_models.contains(&*usage.model) {
+                tokens.unpriced_models.insert(if usage.model.is_empty() {
+                    "unnamed".into()
+                } else {
+                    usage.model.to_string()
+                });
+            }
             tokens.add(&Tokens {
                 // An advisor's call is billed, but is part of the response that made it.
                 responses: u64::from(usage.context > 0 || usage.whole_input() == 0),
@@ -193,11 +200,7 @@ impl Auditor {
                 output_is_lower_bound: usage.partial,
                 cache_read_tokens: usage.cache_read,
                 cache_write_tokens: usage.cache_write,
-                unpriced_models: cost_usd
-                    .is_none()
-                    .then(|| if usage.model.is_empty() { "unnamed".into() } else { usage.model.to_string() })
-                    .into_iter()
-                    .collect(),
+
                 cost_usd,
                 ..Tokens::default()
             });

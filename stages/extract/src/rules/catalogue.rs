@@ -124,6 +124,7 @@ pub struct Catalogue {
     pub tools: Vec<Tool>,
     pub meanings: HashMap<PatternId, Meaning>,
     pub cues: Cues<Vec<PatternId>>,
+    pub is_extended: bool,
     pub canned: AhoCorasick,
     pub handoffs: AhoCorasick,
     pub general_terms: HashSet<String>,
@@ -181,7 +182,19 @@ impl Catalogue {
             [canned, handoffs].map(|texts| AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(texts));
         let (canned, handoffs) = (canned?, handoffs?);
         let general_terms = Words::of(&general).terms().into_iter().map(|term| term.0).collect();
-        Ok(Self { phrases, topics, tools, meanings, cues, canned, handoffs, general_terms, by_program, by_file })
+        Ok(Self {
+            phrases,
+            topics,
+            tools,
+            meanings,
+            cues,
+            is_extended: !own.topic.is_empty(),
+            canned,
+            handoffs,
+            general_terms,
+            by_program,
+            by_file,
+        })
     }
 
     pub fn topic(&self, id: &str) -> Option<&KnownTopic> {

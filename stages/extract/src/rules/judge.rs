@@ -8,6 +8,7 @@ use stillroom_model::words::{WordSet, Words};
 
 /// A guess from the classifier alone must be this sure to count toward a topic.
 const SURE_GUESS: f32 = 0.8;
+const PLAINLY_NO_RULE: f32 = 0.06;
 const FAIR_GUESS: f32 = 0.4;
 const CERTAIN_GUESS: f32 = 0.9;
 /// Verbs with which a clause asks for its subject.
@@ -41,7 +42,12 @@ impl About {
 impl Catalogue {
     pub fn judge(&self, text: &str) -> Judgement {
         let words = Words::of(text);
-        let (search, opinion) = (self.phrases.search(&words), classifier::judge(text, &words));
+        let opinion = classifier::judge(text, &words);
+        // Most clauses are plainly no rule, and the catalogue is the costly part. A user's own topic is unknown to the classifier.
+        if opinion.rule < PLAINLY_NO_RULE && words.len() > 8 && !self.is_extended {
+            return Judgement { score: opinion.rule, lasting: false, about: Vec::new() };
+        }
+        let search = self.phrases.search(&words);
         let is_allowed = |topic: u16| !search.has_any(&self.topics[usize::from(topic)].unless);
         let matching = |wanted: fn(&Meaning) -> Option<u16>| {
             let found = search.possible.iter().filter_map(|&pattern| {
@@ -154,7 +160,8 @@ impl Catalogue {
             1 + usize::from(is_contrast)
         };
         let is_choice = search.has_any(&self.cues.choosing) || !against.is_empty();
-        let is_general = is_choice && self.particulars(search.words, &named) <= allowed;
+        let amounts = search.words.iter().filter(|word| word.len() == 1 && word.starts_with(char::is_numeric)).count();
+        let is_general = is_choice && self.particulars(search.words, &named) <= allowed + amounts;
         let mut choices = match (&wanted[..], &against[..]) {
             ([only], _) if is_general => vec![About::Use(only.0)],
             ([], _) if is_general => against.iter().map(|each| About::Avoid(each.0)).collect(),

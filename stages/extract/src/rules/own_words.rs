@@ -1,6 +1,6 @@
 //! Turning a person's clause into a line that stands alone, by taking words away and never adding any.
 
-use stillroom_model::words::{Words, is_unspaced};
+use stillroom_model::words::{WordSet, Words, is_unspaced};
 
 /// Openings that carry no meaning of their own.
 const PADDING: &str = "ok|okay|no|nope|yes|yeah|hmm|oh|ah|well|so|and|but|also|then|now|again|actually|btw|please|pls|plz|just|hey|wait|\
@@ -16,9 +16,15 @@ const POINTERS: &str = "these those here there above below previous earlier atta
 const UNSPACED_POINTERS: &str = "这个 这里 这些 那个 那里 上面 下面 以下 如下 刚才 它 これ それ この その ここ 上記 さっき 이거 그거 여기 위의 아래 방금";
 const QUESTION_WORDS: &str =
     "why what whats how where which who is are was does did do_you do_we should shall have_you";
-const DIRECTIVES: &str = "use using prefer always never dont do no not avoid stop should must need needs we our i you only per every all each keep \
-    put write run add make name call store follow check update remove ensure return log wrap go goes live lives belong belongs is are runs uses \
-    means create place stick treat leave include import export format prefix split test commit ask read set pass validate handle reply document";
+/// Words that open an instruction, and words that make a statement one wherever they stand.
+static COMMANDS: WordSet = WordSet::new(
+    "use prefer dont do no avoid stop only all every each one keep put write run add make name call store follow check update remove ensure \
+     return log wrap create place stick treat leave include import export format prefix split test commit ask read set pass validate handle \
+     reply document i",
+);
+static MODALS: WordSet = WordSet::new(
+    "always never should must dont not need needs we our you per go goes live lives belong belongs is are runs uses means",
+);
 const STORY_OPENINGS: &str = "it its they theyre he she that thats this there theres because since which or as like maybe perhaps otherwise then";
 
 /// The clause as an instruction, or `None` if it would not be understood without its conversation.
@@ -65,22 +71,19 @@ pub fn is_brief(clause: &str) -> bool {
         b"._/@`".contains(&pair[0]) && pair[1].is_ascii_alphanumeric()
             || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
     });
-    !is_name && Words::of(clause).terms().len() <= if clause.contains(is_unspaced) { 7 } else { 3 }
+    !is_name && Words::of(clause).terms().len() <= if clause.contains(is_unspaced) { 7 } else { 2 }
 }
 
 /// Whether an English clause tells the reader to do something or how things are here. Labelled output does neither.
 pub fn is_directive(clause: &str, is_likely: bool) -> bool {
-    let words = Words::of(clause);
-    let is_labelled = clause.split_once(": ").is_some_and(|(label, _)| {
-        label.len() < 24
-            && label.starts_with(char::is_uppercase)
-            && as_instruction(clause).is_some_and(|line| line.starts_with(label))
-            && !DIRECTIVES.split(' ').any(|word| label.to_lowercase().starts_with(word))
-    });
-    let is_terse = is_likely && words.len() <= 7;
-    words.is_foreign()
-        || !is_labelled
-            && (is_terse || words.iter().any(|word| DIRECTIVES.split(' ').any(|directive| directive == word)))
+    let line = as_instruction(clause).unwrap_or_default();
+    let (words, is_labelled) = (Words::of(&line), line.split_once(": ").is_some_and(|(label, _)| label.len() < 24));
+    let opens_with = |wanted: &dyn Fn(&str) -> bool| words.iter().next().is_some_and(wanted);
+    let is_terse = is_likely && (1..=7).contains(&words.len()) && !words.is_filler(0);
+    let states = || words.iter().any(|word| MODALS.contains(word));
+    Words::of(clause).is_foreign()
+        || opens_with(&|word| COMMANDS.contains(word) || MODALS.contains(word))
+        || !is_labelled && (is_terse || states())
 }
 
 /// What follows `opening`, if the text starts with those whole words.

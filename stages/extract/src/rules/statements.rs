@@ -150,7 +150,11 @@ fn ran(run: &Run, cwd: Option<&str>, base: &Statement) -> Option<impl Iterator<I
     };
     // Only a plain command is worth repeating, and safe to write down.
     let is_plain = |command: &str| {
-        let is_local = |word: &str| word.starts_with(['/', '~']) || word.contains(":/") || word.starts_with("..");
+        let is_one_test =
+            |word: &str| ["_test.", ".test.", ".spec.", "/test_", "_spec."].iter().any(|mark| word.contains(mark));
+        let is_local = |word: &str| {
+            is_one_test(word) || word.starts_with(['/', '~']) || word.contains(":/") || word.starts_with("..")
+        };
         command.len() <= 90
             && !command.split(' ').any(is_local)
             && command.replace(" && ", " ").chars().all(|c| c.is_ascii_alphanumeric() || " ./:_=-@+,".contains(c))

@@ -36,7 +36,7 @@ impl Wording for RuleFinder {
             let is_repeated = statements.iter().filter(|other| other.text == each.text).count() > 1;
             each.pattern == Pattern::ExplicitInstruction
                 || is_repeated
-                || each.score >= 0.6 && own_words::is_brief(&each.text)
+                || each.score >= 0.75 && own_words::is_brief(&each.text)
         };
         let is_foreign =
             || statements.iter().filter(|each| Words::of(&each.text).is_foreign()).count() * 2 > statements.len();
@@ -56,7 +56,9 @@ impl Wording for RuleFinder {
                 } else {
                     each.pattern == Pattern::ExplicitInstruction || same.count() > 1
                 };
-                is_meant && own.len() > 1 && terms.iter().filter(shares).count() * 2 >= terms.len()
+                is_meant
+                    && (own.len() > 2 || own.iter().any(|term| term.0.contains(char::is_numeric)))
+                    && terms.iter().filter(shares).count() * 2 >= terms.len()
             })
         };
         let has_particulars = || {
