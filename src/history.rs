@@ -50,6 +50,8 @@ pub struct History {
     pub scan: Arc<Scan>,
     pub period: Period,
     partials: Vec<Source>,
+    /// A named folder that holds no transcripts, and so stands for the repository around it.
+    borrowed_folder: Option<PathBuf>,
     log: Arc<Mutex<Log>>,
 }
 
@@ -100,6 +102,7 @@ impl History {
             found.add_homes(&chosen, &environment);
             found.add_project(&chosen, &project, &folder, &environment.home);
         }
+        let borrowed_folder = (!paths.is_empty() && !is_named && folder != project.checkout).then_some(folder);
         let mut seen = HashSet::default();
         found.sources.retain(|source| seen.insert(Id::of(source.path.as_os_str().as_encoded_bytes())));
 
@@ -125,6 +128,7 @@ impl History {
             scan: scan.into(),
             period,
             partials,
+            borrowed_folder,
             log: Arc::default(),
         })
     }
@@ -167,7 +171,10 @@ impl History {
         let damaged = tally.damaged.first_key_value().map(|(path, (_, line))| {
             format!("skipped {}; the first is {path}:{line}", plural(tally.damaged_lines() as usize, "damaged line"))
         });
-        skipped.into_iter().chain(damaged).collect()
+        let borrowed = self.borrowed_folder.as_ref().map(|folder| {
+            format!("{} holds no agent's transcripts, so its repository's sessions were read; a chat log must be named itself", folder.display())
+        });
+        borrowed.into_iter().chain(skipped).chain(damaged).collect()
     }
 
     /// Why there is nothing to show.
@@ -182,6 +189,10 @@ impl History {
             _ if self.period.since.or(self.period.until).is_some() => {
                 "\nSessions outside the period, and undated ones, were left out."
             }
+            (true, _) if self.found.sources.iter().all(|source| source.size == 0 && source.modified.is_some()) => {
+                "\nWhat was named is empty."
+            }
+            (true, _) if self.scan.forced.is_some() => "\nNothing there is in the format that --adapter names.",
             (true, _) => "\nOnly words that a person typed count. A plain chat log must be named itself, or piped in.",
             (false, false) => "\nTry --all for every project, or --project PATH for a transcript or a folder of them.",
             (false, true) => "",

@@ -65,7 +65,10 @@ impl History {
         let (mut streams, (own, others)) = (Vec::new(), sources.split_at(sources.len().min(1)));
         let mut wanted = id.map(String::from);
         for sources in [own, others] {
-            let tally = self.scan.extract(sources, recorder, |stream| Ok(streams.push(stream)))?;
+            let tally = self.scan.extract(sources, recorder, |stream| {
+                streams.push(stream);
+                Ok(())
+            })?;
             self.log().tally.add(tally);
             wanted = wanted.or_else(|| {
                 streams
@@ -98,7 +101,10 @@ impl History {
             return Ok(Vec::new());
         }
         siblings.retain(|source| source.path.extension().is_some_and(|extension| extension == "jsonl"));
-        self.scan.extract(&siblings, &Outliner, |stream| Ok(streams.push(stream)))?;
+        self.scan.extract(&siblings, &Outliner, |stream| {
+            streams.push(stream);
+            Ok(())
+        })?;
         let all = outlines(streams, Period::default());
         let mut chain = chains(all)
             .into_iter()

@@ -62,10 +62,10 @@ pub fn show(text: &str) -> Result<()> {
     Ok(anstream::stdout().write_all(text.as_bytes())?)
 }
 
-/// Writes `text` as it is to `out`, or else to stdout.
+/// Writes `text` as it is to stdout, or to `out`, which only its owner can read because transcripts are private.
 pub fn write(out: Option<&Path>, text: &str) -> Result<()> {
     match out.filter(|path| *path != Path::new("-")) {
-        Some(path) => store::replace(path, text.as_bytes(), Access::Usual),
+        Some(path) => store::replace(path, text.as_bytes(), Access::Private),
         None => Ok(io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())?),
     }
 }
@@ -74,13 +74,10 @@ pub fn json(out: Option<&Path>, value: &impl Serialize) -> Result<()> {
     write(out, &(serde_json::to_string_pretty(value)? + "\n"))
 }
 
-/// Writes a page that holds transcript text, so that only its owner can read it, and prints its path.
+/// Writes a page, and prints its path.
 pub fn page(path: &Path, html: &str, open: bool) -> Result<()> {
-    if path == Path::new("-") {
-        return write(None, html);
-    }
-    store::replace(path, html.as_bytes(), Access::Private)?;
-    announce(path, open)
+    write(Some(path), html)?;
+    if path == Path::new("-") { Ok(()) } else { announce(path, open) }
 }
 
 pub fn announce(path: &Path, open: bool) -> Result<()> {

@@ -21,7 +21,7 @@ struct Line<'a, Stream> {
 /// Names the release, data and settings that rows depend on. Hashing the data is skipped unless `needed`.
 pub fn version(settings: &Settings, needed: bool) -> String {
     let fingerprint = || stillroom_extract::rules::data_fingerprint().and_number(settings.fingerprint().0);
-    needed.then(|| format!("{}-{}", env!("CARGO_PKG_VERSION"), fingerprint())).unwrap_or_default()
+    if needed { format!("{}-{}", env!("CARGO_PKG_VERSION"), fingerprint()) } else { String::new() }
 }
 
 pub fn write<X: Extractor>(

@@ -39,8 +39,11 @@ pub struct Merging {
 impl<'a> Distiller<'a> {
     pub fn new(history: &'a History) -> Result<Self> {
         let finder = Arc::new(RuleFinder::new(&history.settings.topics(), &history.settings.ignore)?);
-        let audience =
-            if history.scan.all_projects { Audience::Project(history.project.name()) } else { Audience::Everything };
+        let audience = if history.scan.all_projects && !history.is_named {
+            Audience::Project(history.project.name())
+        } else {
+            Audience::Everything
+        };
         let (after_extract, after_cluster, after_rank) = Default::default();
         let mut distiller = Self {
             history,

@@ -26,7 +26,7 @@ pub struct Request {
     pub subagents: bool,
     /// It is for other people, so e-mail addresses go too.
     pub sharing: bool,
-    /// A hook's input, or a variable that the agent sets, may say which session is meant.
+    /// A variable that the agent sets may say which session is meant.
     pub from_agent: bool,
 }
 
@@ -42,9 +42,18 @@ impl SessionChoice {
         let mut selection =
             Selection { no_redact: self.no_redact, sharing: request.sharing, ..self.reading.selection()? };
         let (mut named, mut claimed_id) = (self.session.clone(), None);
-        if request.from_agent && named.is_none() && selection.paths.is_empty() && selection.sources.is_empty() {
+        let mut hook = request.from_agent.then(stdin::Hook::default);
+        if named.is_none() && selection.paths.is_empty() && selection.sources.is_empty() {
+            match stdin::peek()? {
+                Piped::Log(source) => selection.sources.push(source),
+                Piped::Hook(given) => hook = Some(given),
+                Piped::Nothing => {}
+            }
+        }
+        if let Some(hook) =
+            hook.filter(|_| named.is_none() && selection.paths.is_empty() && selection.sources.is_empty())
+        {
             let environment = Environment::of_process();
-            let hook = if let Piped::Hook(hook) = stdin::peek()? { hook } else { stdin::Hook::default() };
             let path = hook.transcript_path.clone().or(environment.get("CURSOR_TRANSCRIPT_PATH").map(PathBuf::from));
             selection.folder = hook.folder();
             claimed_id =

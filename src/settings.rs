@@ -118,8 +118,11 @@ fn read(path: &Path, confined_to: Option<&Path>) -> Result<Table> {
     let settings: Settings = toml::from_str(&text).map_err(with_suggestion)?;
     ensure!(
         (0.01..=1.0).contains(&settings.dumb_zone) && (0.01..=1.0).contains(&settings.similarity),
-        "`dumb_zone` and `similarity` lie between 0 and 1"
+        "`dumb_zone` and `similarity` lie between 0.01 and 1"
     );
+    let Bar { topic, routine, other, .. } = settings.bar;
+    ensure!([topic, routine, other].iter().all(|bar| *bar >= 0.0), "a `bar` cannot be negative");
+    ensure!(!settings.windows.values().any(|&tokens| tokens == 0), "a window cannot be 0 tokens");
     for (name, template) in settings.templates {
         let template = store::folder_of(path).join(template);
         ensure!(is_inside(&template), "the template `{name}` must be a file inside the project");

@@ -34,7 +34,8 @@ fn the_readme_shows_real_output_and_its_commands_run() {
     let sample = shlex::try_quote(in_repository("fixtures/sample").to_str().unwrap()).unwrap().into_owned();
     let run = |line: &str| sandbox.run(&line.strip_prefix("distill ").unwrap().replace("fixtures/sample", &sample));
     assert_eq!(run("distill --project fixtures/sample"), fenced(&readme, "markdown")[0]);
-    assert!(fenced(&readme, "sh").concat().lines().map(run).count() > 5);
+    let outputs: Vec<String> = fenced(&readme, "sh").concat().lines().map(run).collect();
+    assert!(outputs.len() > 5 && sandbox.path("target/sample/CLAUDE.md").exists());
 }
 
 #[test]

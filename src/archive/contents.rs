@@ -61,8 +61,8 @@ pub fn sections(story: &Story, transcript: &Transcript, from_turn: usize) -> [Ve
         turns().filter_map(|(number, turn)| Some(format!("Turn {number}: {}", text(turn)?))).collect::<Vec<_>>()
     };
     let words = |turn: &Turn, limit| {
-        Some(inline(&if turn.via.is_some() { typed_text(&turn.prompt) } else { request(&turn.prompt) }, limit))
-            .filter(|text| !text.is_empty() && !(text.starts_with('[') && text.ends_with("left out]")))
+        let text = if turn.via.is_some() { typed_text(&turn.prompt) } else { request(&turn.prompt) };
+        Some(inline(&without_links(&text), limit)).filter(|text| !text.is_empty())
     };
     let is_correction = |number: usize, turn: &Turn| {
         let opening = turn.prompt.trim_start().to_lowercase();
@@ -260,7 +260,7 @@ fn corrected_facts(prompt: &str) -> Vec<String> {
     let fact = |sentence: &str| {
         let (new, old) =
             [" instead of ", ", not ", " rather than "].iter().find_map(|joint| sentence.split_once(joint))?;
-        let is_statement = sentence.len() < 200 && !sentence.ends_with('?');
+        let is_statement = old.split(' ').count() <= 4 && new.split(' ').count() <= 10 && !sentence.ends_with('?');
         is_statement.then(|| format!("{} → {}", inline(old.trim_end_matches(['.', '!']), 120), inline(new, 160)))
     };
     sentences(&typed_text(prompt)).filter_map(fact).collect()

@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(long)]
     incremental: bool,
     /// Fit it into this many tokens, keeping the latest state first
-    #[arg(long, value_name = "TOKENS")]
+    #[arg(long, value_name = "TOKENS", value_parser = |text: &str| super::audit::tokens(text).map(|tokens| tokens as usize))]
     budget: Option<usize>,
     /// Confirm a destination inside a repository, which git must also ignore
     #[arg(long, short)]
@@ -45,6 +45,7 @@ pub struct Arguments {
 enum Step {
     /// Compare the project's files with an archive's hashes
     Verify {
+        /// The archive
         file: PathBuf,
         /// The project's folder
         #[arg(long, value_name = "PATH", default_value = ".")]

@@ -10,6 +10,7 @@ use stillroom::read::{Found, Source};
 use stillroom::{Selection, partials};
 
 #[derive(clap::Args)]
+#[command(mut_arg("project", |argument| argument.hide(true)))]
 pub struct Arguments {
     /// Transcripts or folders of them [default: one path a line from stdin]
     paths: Vec<PathBuf>,
@@ -51,6 +52,9 @@ pub fn run(Arguments { mut paths, reading }: Arguments) -> Result<()> {
     history.log().tally = partials::write(&history.scan, sources, &Meter, &version, &mut out)?;
     out.flush()?;
     reading.report(&history);
+    if history.log().tally.files == 0 {
+        crate::output::warn("none of these files is in an agent's format; plain chat logs cannot be mapped");
+    }
     ensure!(found.unreadable.is_empty(), "cannot read {}", found.unreadable.join(", "));
     Ok(())
 }

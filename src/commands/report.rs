@@ -65,12 +65,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let data = PageData { report: &report, details, redacted: !arguments.choice.no_redact };
     let page = Page::Report.render(&format!("Context report: {}", report.entry.title), &data)?;
-    note(format_args!(
-        "{} at {:.0}% of the window. {}",
-        report.entry.verdict.name(),
-        report.entry.peak_share * 100.0,
-        report.cause
-    ));
+    let verdict = format!("{} at {:.0}% of the window. ", report.entry.verdict.name(), report.entry.peak_share * 100.0);
+    note(format_args!("{}{}", if report.entry.peak_context > 0 { &verdict } else { "" }, report.cause));
     output::page(
         &arguments.out.unwrap_or_else(|| format!("report-{}.html", slug(&session.id, 40)).into()),
         &page,

@@ -68,7 +68,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         )?,
     };
     if decisions.is_empty() {
-        note("No decisions, so nothing was written.");
+        note(if before.facts.is_empty() {
+            "There are no candidates; `distill sessions` shows what was read."
+        } else {
+            "No decisions, so nothing was written."
+        });
         return Ok(());
     }
     for (_, decision) in &mut decisions {

@@ -14,7 +14,7 @@ use stillroom::story::{Ending, RECORDER};
 use stillroom::tale::{self, Receipt, Tale};
 use stillroom_publish::Client;
 
-const BEATS_PREVIEWED: usize = 40;
+const BEATS_AT_EACH_END: usize = 20;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -62,6 +62,7 @@ pub struct Arguments {
 enum Step {
     /// Check that a tale, as JSON or as a page, is unedited
     Verify {
+        /// The tale
         file: PathBuf,
         /// Also check that this transcript bears it out
         #[arg(long, value_name = "PATH")]
@@ -113,6 +114,14 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let tale = labelled(&arguments)?;
     match (arguments.dry_run, arguments.preview) {
         (true, _) => return output::json(arguments.out.as_deref(), &tale),
+        (_, true) if arguments.json => {
+            let (beats, report) = (Vec::from_iter(tale.beats.iter().map(|beat| &beat.title)), tale::report(&tale)?);
+            let redaction = serde_json::json!({ "counts": report.counts, "samples": report.samples });
+            return output::json(
+                None,
+                &serde_json::json!({ "title": tale.title, "outcome": tale.outcome, "beats": beats, "redaction": redaction }),
+            );
+        }
         (_, true) => {
             let server =
                 login::client(&environment, None).ok().flatten().map(|client| format!("Server: {}\n", client.url));
@@ -201,15 +210,19 @@ fn preview(tale: &Tale) -> Result<String> {
         one_line(&tale.outcome.reason, 200)
     );
     writeln!(text, "\nBeats: {}", tale.beats.len())?;
-    for (number, beat) in (1..).zip(&tale.beats).take(BEATS_PREVIEWED) {
-        writeln!(text, "{number:3}. {}  {DIM}{}{DIM:#}", one_line(&beat.title, 80), receipts(beat.evidence.iter()))?;
-    }
-    if tale.beats.len() > BEATS_PREVIEWED {
-        writeln!(
-            text,
-            "     and {} more; --dry-run prints all that would be sent",
-            tale.beats.len() - BEATS_PREVIEWED
-        )?;
+    let hidden = BEATS_AT_EACH_END..tale.beats.len().saturating_sub(BEATS_AT_EACH_END);
+    for (index, beat) in tale.beats.iter().enumerate() {
+        if !hidden.contains(&index) {
+            writeln!(
+                text,
+                "{:3}. {}  {DIM}{}{DIM:#}",
+                index + 1,
+                one_line(&beat.title, 80),
+                receipts(beat.evidence.iter())
+            )?;
+        } else if index == hidden.start {
+            writeln!(text, "     … {} more; --dry-run prints all that would be sent", hidden.len())?;
+        }
     }
     let (report, all) = (tale::report(tale)?, receipts(tale.beats.iter().flat_map(|beat| &beat.evidence)));
     let counts: Vec<String> = report.counts.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
@@ -229,6 +242,7 @@ fn verify(file: &Path, transcript: Option<String>) -> Result<()> {
     let (text, failed) =
         (crate::stdin::text_of(file)?, |reason: String| Exit::CheckFailed(format!("{}: {reason}", file.display())));
     let embedded = page::embedded(&text);
+    ensure!(embedded.is_some() || text.trim_start().starts_with('{'), failed("it is not a tale".into()));
     let tale = Tale::parse(embedded.unwrap_or(&text).as_bytes()).map_err(|error| failed(format!("{error:#}")))?;
     // Another version draws the same tale differently, so only this version's pages can be compared.
     let is_comparable = page::is_drawn_as_now(&text);

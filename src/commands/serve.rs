@@ -38,6 +38,9 @@ enum Step {
 
 pub fn run(Arguments { step, data, listen, public_url }: Arguments) -> Result<()> {
     if let Some(Step::Key { data, label }) = step {
+        if !data.exists() {
+            output::warn(format_args!("{} did not exist, so the key is for a new, empty server", data.display()));
+        }
         return output::write(None, &format!("{}\n", Store::open(&data)?.owner_key(&label)?));
     }
     let public_url =

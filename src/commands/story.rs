@@ -62,6 +62,7 @@ enum Step {
     },
     /// Print a session, or a story file, as a pull request's text, a hand-off or a patch
     Export {
+        /// What to write
         #[arg(long)]
         template: Template,
         /// Include files outside the project
@@ -267,7 +268,10 @@ fn build_library(telling: &Telling, destination: &Destination) -> Result<()> {
             .transpose()
     };
     let mut results: Vec<Result<_>> = Vec::new();
-    stillroom::flow::map_in_order(&chains, 64, redo, |result| Ok(results.push(result)))?;
+    stillroom::flow::map_in_order(&chains, 64, redo, |result| {
+        results.push(result);
+        Ok(())
+    })?;
     let (mut written, mut failure) = (0, Ok(()));
     for result in results {
         match result {

@@ -1,7 +1,7 @@
 //! A story as lines of Markdown, from which pull requests, hand-offs and archives are put together.
 
 use serde_json::{Value, json};
-use stillroom_extract::story::{Command, File, Story, gist, request};
+use stillroom_extract::story::{Command, File, Story, Turn, gist, request};
 use stillroom_model::text::plural;
 use stillroom_render::markdown::{code, inline};
 
@@ -37,7 +37,7 @@ pub fn checks(story: &Story) -> Vec<String> {
         .commands()
         .rev()
         .filter(|command| command.purpose.is_some() && command.status != stillroom_model::Status::Rejected);
-    let mut lines: Vec<String> = ran.filter(|command| seen.insert(&command.command)).take(8).map(line).collect();
+    let mut lines: Vec<String> = ran.filter(|command| seen.insert(command.essence())).take(8).map(line).collect();
     lines.reverse();
     lines
 }
@@ -97,9 +97,13 @@ pub fn remaining(story: &Story) -> Vec<String> {
             code(&error.message, 160)
         )
     });
+    let git = &story.report.git;
+    let uncommitted = (!git.commits.is_empty() && !git.uncommitted.is_empty())
+        .then(|| format!("Changed after the last commit: {}", listed(&git.uncommitted)));
     let unanswered = story.turns.last().filter(|turn| turn.reply.is_empty() && !turn.prompt.is_empty());
     todos
         .chain(failing)
+        .chain(uncommitted)
         .chain(unanswered.map(|turn| format!("The last request was not finished: {}", inline(&turn.prompt, 400))))
         .collect()
 }
@@ -118,8 +122,18 @@ pub fn warnings(story: &Story) -> Vec<String> {
 
 /// The values that the `pr` and `handoff` templates are given, each already safe as Markdown.
 pub fn values(story: &Story, all_files: bool) -> Value {
-    let changing = story.turns.iter().filter(|turn| turn.edits.iter().any(|edit| all_files || edit.in_project));
-    let change = |turn: &stillroom_extract::story::Turn| {
+    // Unless someone wrote summaries, commits describe the work up to the last of them better than replies do.
+    let commits =
+        if story.turns.iter().any(|turn| turn.summary.is_some()) { &[][..] } else { &story.report.git.commits };
+    let is_committed = |turn: &Turn| {
+        turn.commands.iter().any(|each| {
+            commits.last().is_some_and(|last| each.command.contains(&last.subject) && each.command.contains("commit"))
+        })
+    };
+    let (commits, later) = story.turns.iter().rposition(is_committed).map_or((&[][..], 0), |turn| (commits, turn + 1));
+    let changing =
+        story.turns[later..].iter().filter(|turn| turn.edits.iter().any(|edit| all_files || edit.in_project));
+    let change = |turn: &Turn| {
         let text = turn.summary.clone().or(Some(gist(&turn.reply))).filter(|text| !text.trim().is_empty());
         inline(&text.unwrap_or_else(|| request(&turn.prompt)), 400)
     };
@@ -131,7 +145,7 @@ pub fn values(story: &Story, all_files: bool) -> Value {
         "summary": inline(story.best_summary(), 2000),
         "status": story.outcome.status,
         "reason": inline(&story.outcome.reason, 300),
-        "changes": Vec::from_iter(changing.map(change)),
+        "changes": Vec::from_iter(commits.iter().map(|commit| inline(&commit.subject, 200)).chain(changing.map(change))),
         "turns": Vec::from_iter(turns),
         "files": Vec::from_iter(story.files.iter().filter(|file| all_files || file.in_project).map(file_line)),
         "checks": checks(story),

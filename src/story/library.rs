@@ -131,12 +131,12 @@ impl Library {
     pub fn delete(&mut self, ids: &[String]) -> Result<usize> {
         let mut doomed = Vec::new();
         for id in ids {
-            let exact = self.entries().iter().filter(|entry| entry.id == *id);
+            let exact = self.entries().iter().find(|entry| entry.id == *id);
             let near = self
                 .entries()
                 .iter()
                 .filter(|entry| !id.is_empty() && entry.parts.iter().any(|part| part.starts_with(id)));
-            match (exact.last(), &near.collect::<Vec<_>>()[..]) {
+            match (exact, &near.collect::<Vec<_>>()[..]) {
                 (Some(entry), _) | (None, &[entry]) => doomed.push(entry.id.clone()),
                 (None, []) => bail!("{} has no story `{id}`", self.folder.display()),
                 (None, _) => bail!("more than one story starts with `{id}`; give more of the id"),

@@ -149,7 +149,10 @@ impl Step {
             let is_close = found.as_f64().zip(expected.as_f64()).is_some_and(|(a, b)| (a - b).abs() < 1e-6);
             // TOML has no null.
             require(
-                is_close || found.to_string() == fill(&expected.to_string()).replace("\"NULL\"", "null"),
+                is_close
+                    || found
+                        == serde_json::from_str::<Value>(&fill(&expected.to_string()).replace("\"NULL\"", "null"))
+                            .unwrap(),
                 format!("{pointer} is {found}, not {expected}"),
             )?;
         }

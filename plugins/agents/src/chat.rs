@@ -36,6 +36,8 @@ impl Reader for Chat {
         ensure!(head.has_key("role"), "it is JSON without `role` and `content`");
         let first_line = head.bytes().split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
         if first_line.starts_with(b"[") || first_line == b"{" {
+            let is_agents = head.has_key("parentUuid") || head.has_key("message") && head.contains("<user_query>");
+            ensure!(!is_agents, "it is an agent's transcript saved as one JSON value; save it with one record a line");
             input.document(|messages| read_messages(messages, out))
         } else {
             input.json_lines(out, read_messages)
@@ -86,7 +88,7 @@ pub fn read_text(input: Input, out: &mut Out) -> Result<()> {
     let label = if is_terminal { terminal_label } else { label };
     // Without any label, all of it is taken as the person's words, a paragraph at a time.
     let is_unlabelled = !head.lines().any(|line| label(line).is_some());
-    let holds_json = is_unlabelled && head.contains("\"role\"") && head.contains("\"content\"");
+    let holds_json = is_unlabelled && ["\"role\":", "\"messages\":"].iter().any(|key| head.contains(key));
     ensure!(!holds_json, "it has JSON messages below other text; remove what stands above the first message");
     // Where headings name the speakers, `user: root` at the start of a line is just text.
     let uses_headings = head.lines().find(|line| label(line).is_some()).is_some_and(|line| line.starts_with('#'));

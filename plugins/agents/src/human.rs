@@ -19,6 +19,8 @@ const INJECTED: &[&str] = &[
     "<bash-stderr>",
     "<bash-input>",
     "<task-notification",
+    "<agent-notification",
+    "<skill-context",
     "<teammate-message",
     "Stop hook feedback:",
     "Operation stopped by hook:",

@@ -135,9 +135,10 @@ impl Story {
                 "",
             )
         } else {
-            return (!is_tool && !part.is_empty())
-                .then(|| out.emit(Event::at(self.time, Body::reply(part, &out.needs))))
-                .unwrap_or(());
+            if !is_tool && !part.is_empty() {
+                out.emit(Event::at(self.time, Body::reply(part, &out.needs)));
+            }
+            return;
         };
         self.calls += 1;
         let (call, tool, status) =

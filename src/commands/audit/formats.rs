@@ -77,7 +77,11 @@ fn tables(audit: &Audit) -> Vec<Table> {
             [
                 &[one_line(file_name(&trend.name), 32)][..],
                 &counts,
-                &[percent(trend.median_peak_share), count(trend.tokens), cost],
+                &[
+                    if trend.median_peak_share > 0.0 { percent(trend.median_peak_share) } else { "–".into() },
+                    count(trend.tokens),
+                    cost,
+                ],
             ]
             .concat()
         };

@@ -78,7 +78,7 @@ enum FailOn {
     Degrading,
 }
 
-fn tokens(text: &str) -> Result<u64> {
+pub fn tokens(text: &str) -> Result<u64> {
     let text = text.to_lowercase().replace([',', '_'], "");
     let scale = if text.ends_with('k') {
         1e3

@@ -43,6 +43,7 @@ pub struct Arguments {
 enum Action {
     /// Set up the recurring audit, replacing an earlier one
     Install {
+        /// How often it runs
         #[arg(long, default_value = "daily")]
         every: Every,
         /// The local time of day
@@ -55,7 +56,7 @@ enum Action {
         #[arg(long, conflicts_with = "project")]
         all: bool,
         /// Audit only this recent span, such as 7d
-        #[arg(long, value_name = "SPAN")]
+        #[arg(long, value_name = "SPAN", value_parser = |text: &str| text.parse::<jiff::Span>().or(Err("expected a span such as 7d")))]
         since: Option<jiff::Span>,
     },
     /// Show the installed entry
@@ -77,7 +78,8 @@ enum Scheduler {
     Systemd,
     Cron,
     Launchd,
-    TaskScheduler,
+    #[value(name = "task-scheduler")]
+    Windows,
 }
 
 struct Job {
@@ -107,7 +109,7 @@ pub fn run(Arguments { action, scheduler, dry_run }: Arguments) -> Result<()> {
     let state = Folder::State.path(&environment);
     let native = match std::env::consts::OS {
         "macos" => vec![Scheduler::Launchd, Scheduler::Cron],
-        "windows" => vec![Scheduler::TaskScheduler],
+        "windows" => vec![Scheduler::Windows],
         _ => vec![Scheduler::Systemd, Scheduler::Cron],
     };
     let mut installed = Vec::new();

@@ -11,7 +11,7 @@ const NAME: &str = "distill-audit";
 fn files(scheduler: Scheduler, environment: &Environment) -> Vec<PathBuf> {
     match scheduler {
         Scheduler::Launchd => vec![environment.home.join(format!("Library/LaunchAgents/{NAME}.plist"))],
-        Scheduler::TaskScheduler => vec![Folder::State.path(environment).join(format!("{NAME}.cmd"))],
+        Scheduler::Windows => vec![Folder::State.path(environment).join(format!("{NAME}.cmd"))],
         _ => ["service", "timer"]
             .map(|kind| environment.folder("XDG_CONFIG_HOME", ".config").join(format!("systemd/user/{NAME}.{kind}")))
             .into(),
@@ -29,13 +29,13 @@ pub fn steps(scheduler: Scheduler, job: Option<&Job>, environment: &Environment)
     let run = |command| Step::Run(command, String::new());
     let stop = Step::Try(match scheduler {
         Scheduler::Launchd => with_file("launchctl unload"),
-        Scheduler::TaskScheduler => words(&format!("schtasks /Delete /F /TN {NAME}")),
+        Scheduler::Windows => words(&format!("schtasks /Delete /F /TN {NAME}")),
         _ => words(&format!("systemctl --user disable --now {NAME}.timer")),
     });
     let Some(job) = job else { return [stop].into_iter().chain(files.into_iter().map(Step::Delete)).collect() };
     let (contents, start) = match scheduler {
         Scheduler::Launchd => (vec![property_list(job)], vec![run(with_file("launchctl load"))]),
-        Scheduler::TaskScheduler => {
+        Scheduler::Windows => {
             let when = ["HOURLY", "DAILY", "WEEKLY /D MON"][job.every as usize];
             let create =
                 words(&format!("schtasks /Create /F /TN {NAME} /SC {when} /ST {} /TR", job.at.strftime("%H:%M")));

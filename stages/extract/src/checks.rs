@@ -111,7 +111,7 @@ pub fn failure_line(output: &str) -> Option<String> {
 
 fn deciding_line(output: &str) -> Option<(bool, String)> {
     const FAILED: &str = r"^(?:FAIL\b|--- FAIL|FAILED\b|Failed!|BUILD FAIL|test result: FAILED|error: test failed|not ok |FAILURES!|Test Run Failed)|^(?:=+|Tests?:?|Test (?:Files|Suites:?|summary:)|Summary|DONE|[0-9]+)\s(?:.*\s)?(?:[1-9][0-9]* (?:failed|failures?|errors?)\b|(?:[Ff]ailed|Failures): +[1-9])|^[1-9][0-9]* (?:fail(?:ed|ing)?)\b|^(?:#|\xe2\x84\xb9) fail [1-9]|Tests run: .*(?:Failures|Errors): [1-9]";
-    const PASSED: &str = r"^(?:PASS$|ok [0-9]+ |ok\s+\S+\s+(?:[0-9.]+s|\(cached\))|OK(?: \(.*\))?$|Passed!|test result: ok|Test Run Successful|All tests passed|DONE [0-9]+ tests)|^(?:=+|Tests?:?|Summary)\s(?:.*\s)?[1-9][0-9]* passed|^[1-9][0-9]* pass(?:ed|ing)?\b|^[1-9][0-9]* (?:examples|tests|runs), .*0 failures|^(?:#|\xe2\x84\xb9) fail 0|^Test summary: .*failed: 0|Tests run: .*Failures: 0, Errors: 0";
+    const PASSED: &str = r"^(?:PASS$|ok [0-9]+ |ok\s+\S+\s+(?:[0-9.]+s|\(cached\))|OK(?: \(.*\))?$|Passed!|test result: ok|Test Run Successful|All tests passed|DONE [0-9]+ tests)|^(?:=+|Tests?:?|Summary)\s(?:.*\s)?[1-9][0-9]* passed|^[1-9][0-9]* pass(?:ed|ing)?\b|^[1-9][0-9]* (?:examples?|(?:doc)?tests?|propert(?:y|ies)|runs), .*0 failures|^(?:#|\xe2\x84\xb9) fail 0|^Test summary: .*failed: 0|Tests run: .*Failures: 0, Errors: 0";
     static LINES: LazyLock<[regex::bytes::Regex; 2]> = LazyLock::new(|| {
         [FAILED, PASSED].map(|pattern| regex::bytes::RegexBuilder::new(pattern).unicode(false).build().unwrap())
     });
@@ -222,6 +222,7 @@ mod tests {
         }
         for output in [
             "9 passed in 0.3s",
+            "2 doctests, 30 tests, 0 failures",
             "ok  \ta/b\t(cached)",
             "\x1b[1mTests:\x1b[0m 4 passed, 4 total",
             "Passed!  - Failed:     0, Passed:    12",

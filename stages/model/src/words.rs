@@ -122,7 +122,7 @@ impl Words {
             if self.negates(index) {
                 reach = if unspaced { 10 } else { 6 };
             } else if matches!(word, "forget" | "hesitate" | "忘") {
-                reach = 0;
+                (reach, negated[index]) = (0, false);
             } else if self.denies_backwards(index) {
                 negated[phrase_start.max(index.saturating_sub(10))..index].fill(true);
                 phrase_start = index;
@@ -196,11 +196,9 @@ impl Words {
 
     /// Whether the text is plainly in another language than English.
     pub fn is_foreign(&self) -> bool {
-        let english = self.iter().filter(|word| ENGLISH_FILLERS.contains(word)).count();
-        let foreign =
-            self.iter().filter(|word| !word.is_ascii() || is_filler(word) || OTHER_NEGATIONS.contains(word)).count()
-                - english;
-        foreign > english
+        let telling = || self.iter().filter(|word| !IN_SEVERAL_LANGUAGES.contains(word));
+        let is_other = |word: &&str| !word.is_ascii() || OTHER_FILLERS.contains(word) || OTHER_NEGATIONS.contains(word);
+        telling().filter(is_other).count() > telling().filter(|word| ENGLISH_FILLERS.contains(word)).count()
     }
 }
 
@@ -248,6 +246,9 @@ static OTHER_FILLERS: WordSet = WordSet::new(
         bitte immer sondern verwende benutze usare usar auf zu von ich wir sie auch im het een van voor altijd och att som ar till sie jest oraz aby ze czy \
         dla po przez zawsze tak tez prosze jak od za ale и в на с что это для по из как всегда пожалуйста все то",
 );
+
+static IN_SEVERAL_LANGUAGES: WordSet =
+    WordSet::new("a also am an as com die do he i im in me on os per so till to was");
 
 fn is_negation(word: &str) -> bool {
     ENGLISH_NEGATIONS.contains(word) || OTHER_NEGATIONS.contains(word)

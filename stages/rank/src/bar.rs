@@ -21,7 +21,7 @@ pub struct Bar {
 
 impl Default for Bar {
     fn default() -> Self {
-        Self { topic: 1.4, routine: 2.0, other: 1.3, rules: 30 }
+        Self { topic: 1.0, routine: 2.0, other: 1.7, rules: 30 }
     }
 }
 
@@ -73,7 +73,11 @@ impl Bar {
             let is_clear = is_short
                 && rule.subject().is_some_and(|subject| !subject.routine)
                 && rule.firm().any(|each| each.score >= 0.7);
-            return rule.is_explicit() || is_clear || rule.evidence_by_prompt >= needed;
+            // In a long session one task alone repeats its words many times.
+            let needed = if is_short { needed } else { 2.5 * needed };
+            return rule.is_explicit()
+                || is_clear
+                || rule.evidence_by_prompt >= needed && (is_short || rule.subject().is_some());
         }
         let terse = rule
             .statements
@@ -88,7 +92,8 @@ impl Bar {
         // In a long sentence, "always" may belong to something else.
         let is_plain = rule.subject().is_some()
             && rule.firm().any(|each| each.pattern == Pattern::ExplicitInstruction && each.text.len() <= 90);
-        rule.evidence >= needed || rule.is_explicit() && (rule.sessions >= 2 || is_plain || sessions <= 5)
+        rule.evidence >= needed && rule.sessions >= 2
+            || rule.is_explicit() && (rule.sessions >= 2 || is_plain || sessions <= 5 && rule.subject().is_none())
     }
 
     /// Keeps the file short: past each kind's limit, facts stay candidates.

@@ -120,11 +120,20 @@ impl<'a> Candidate<'a> {
 
     /// `general` asks for a wording with nothing of any one project in it.
     pub fn fact(&self, wording: &dyn Wording, general: bool, total_sessions: usize) -> Option<Fact> {
-        let statements = self.typical_first();
+        let mut statements = self.typical_first();
         let is_reworded = self.group.statements.iter().all(|each| each.text != self.group.text);
         let line = if is_reworded { Some(self.group.text.to_string()) } else { wording.line(&statements, general) };
         let is_rule = statements[0].pattern.is_rule();
         (line.is_some() || is_rule).then_some(())?;
+        // The words that a line was taken from are its best quote.
+        let core = line.as_ref().map(|line| line.trim_end_matches(['.', '。']).to_lowercase());
+        let sources = statements
+            .iter()
+            .enumerate()
+            .filter(|(_, each)| is_rule && core.as_ref().is_some_and(|core| each.text.to_lowercase().contains(core)));
+        if let Some((source, _)) = sources.min_by_key(|(_, each)| each.text.len()) {
+            statements[..=source].rotate_right(1);
+        }
         let explicit = self.firm().map(|each| each.pattern).find(|&pattern| pattern == Pattern::ExplicitInstruction);
         let mut sessions = HashSet::default();
         let (first, again): (Vec<&&Statement>, Vec<_>) =

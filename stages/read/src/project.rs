@@ -61,7 +61,9 @@ impl Projects {
         }
         let (project, exists) = &known[cwd];
         let same_remote = |current: &&Project| !exists && session.remote.is_some() && session.remote == current.remote;
-        Some(self.current.as_ref().filter(same_remote).map_or_else(|| project.clone(), Project::name))
+        // Codex's worktrees lie outside their repository, so once one is gone only its remote ties it to the others.
+        let remote = session.remote.as_ref().filter(|_| !exists && project.contains("/.codex/worktrees/"));
+        Some(self.current.as_ref().filter(same_remote).map_or_else(|| remote.unwrap_or(project).clone(), Project::name))
     }
 
     fn locate(&self, cwd: &str) -> (String, bool) {

@@ -107,9 +107,8 @@ fn literal(text: &str) -> Option<(&str, usize)> {
         let line = inside.split('\n').next()?;
         let closing = line.match_indices(quote).find(|(at, _)| !line[..*at].ends_with('\\'));
         let value = closing.map_or_else(|| line.split(' ').next().unwrap_or(line), |(at, _)| &line[..at]);
-        return (!value.starts_with([' ', ',', ')'])
-            && !(value.starts_with('+') && value.contains(['+', ')', ' ']) && !looks_random(value)))
-        .then_some((value, quote.len()));
+        let is_joined = value.starts_with('+') && value.contains(['+', ')', ' ']) && !looks_random(value);
+        return (!value.starts_with([' ', ',', ')']) && !is_joined).then_some((value, quote.len()));
     }
     let mut value = text.split(|c: char| c.is_whitespace() || "\"'`\\;<，。".contains(c)).next()?;
     // In a query string `&` starts the next pair; in a password it is one more character.

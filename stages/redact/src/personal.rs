@@ -21,11 +21,12 @@ pub fn hide_home(text: &str, home: Option<&str>) -> String {
         let name = r#"[^\s/\\"'`<>:;,()\[\]|&*]+"#;
         let windows = format!(r"(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])[\\/]+Users[\\/]+(?:{name} {name}([\\/])|{name})");
         let slug = r"(?:[A-Z]-)?-(?:Users|home)-[A-Za-z0-9]+";
-        Regex::new(&format!(r"(^|[^A-Za-z0-9_.~]|\\[nt])(?:{windows}|(?:/var)?/(?:Users|home)/{name}|{slug})")).unwrap()
+        let unix = format!(r"(?:(?:\.\./)+\.\.|/var)?/(?:Users|home)/{name}");
+        Regex::new(&format!(r"(^|[^A-Za-z0-9_.~]|\\[nt])(?:{windows}|{unix}|{slug})")).unwrap()
     });
     let mut text = HOMES.replace_all(text, "$1~$2").into_owned();
     if let Some(home) = home.map(|home| home.trim_end_matches(['/', '\\'])).filter(|home| home.len() > 1) {
-        let own = Regex::new(&format!(r"(^|[^A-Za-z0-9_.~]|\\[nt]){}(?-u:\b)", regex::escape(home)));
+        let own = Regex::new(&format!(r"(^|[^A-Za-z0-9_.~]|\\[nt])(?:(?:\.\./)*\.\.)?{}(?-u:\b)", regex::escape(home)));
         text = own.map_or_else(|_| text.replace(home, "~"), |own| own.replace_all(&text, "$1~").into_owned());
     }
     text

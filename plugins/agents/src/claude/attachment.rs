@@ -63,10 +63,10 @@ pub fn decode(record: Json, out: &mut Emitter) {
             Body::context(ContextKind::Listing, "subagents", &attachment.get("addedLines").joined_text(), needs)
         }
         "model" => {
-            let is_large = attachment.at(&["identity", "modelId"]).text().to_lowercase().contains("[1m]");
-            return is_large
-                .then(|| out.emit(Body::Usage(Usage { window: Some(1_000_000), ..Usage::default() })))
-                .unwrap_or(());
+            if attachment.at(&["identity", "modelId"]).text().to_lowercase().contains("[1m]") {
+                out.emit(Body::Usage(Usage { window: Some(1_000_000), ..Usage::default() }));
+            }
+            return;
         }
         "file" | "edited_text_file" => {
             let text =

@@ -57,7 +57,7 @@ pub fn record(record: Json, needs: &Needs, notes: &mut Notes<Note>) {
         notes.push(Note::About(Box::new(about(record)), from_user));
     }
     let chain =
-        sidechain.is_true().then(|| Id::of(record.get("agentId").as_str().unwrap_or("subagent"))).unwrap_or_default();
+        if sidechain.is_true() { Id::of(record.get("agentId").as_str().unwrap_or("subagent")) } else { Id::default() };
     let uuid = fork.get("messageUuid").as_str().or(uuid.as_str()).map(Id::of).unwrap_or_default();
     let out = &mut Emitter { notes, needs, record: uuid, time, chain };
     match kind {

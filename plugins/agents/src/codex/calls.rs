@@ -7,11 +7,18 @@ use std::sync::LazyLock;
 use stillroom_model::{Action, Body, Call, Edit, EditKind, Event, Id, Needs, Outcome, Status, Time};
 use stillroom_read::{Json, Out, Parser};
 
+/// What a call left running, for later calls to poll.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub enum Running {
+    Process(i32),
+    Script(i32),
+}
+
 pub enum Note {
     /// A call, and the running process that it polls, if any.
-    Started(Event, Option<i32>),
+    Started(Event, Option<Running>),
     /// A result, and the process that it left running, if any.
-    Output(Option<Time>, Outcome, Option<i32>),
+    Output(Option<Time>, Outcome, Option<Running>),
     /// The interface's account of a command or patch, for which there may have been no call of its own.
     Finished(Option<Time>, Call, Outcome),
 }
@@ -22,12 +29,18 @@ pub fn decode(item: Json, time: Option<Time>, needs: &Needs) -> Option<Note> {
     let made = |tool: &str, action, size| Call { call, tool: tool.into(), action, size };
     Some(match item.get("type").text() {
         "function_call" => Parser::parse(item.get("arguments").text().as_bytes(), |input| {
-            let process = input.get("session_id").integer().filter(|_| name == "write_stdin");
-            started(tools::call(call, name, input, needs), process.map(|process| process as i32))
+            let process = match name {
+                "write_stdin" => input.get("session_id").integer().map(|id| Running::Process(id as i32)),
+                "wait" => input.get("cell_id").text().parse().ok().map(Running::Script),
+                _ => None,
+            };
+            started(tools::call(call, name, input, needs), process)
         })?,
         "local_shell_call" => started(tools::call(call, "local_shell", item.get("action"), needs), None),
         "custom_tool_call" if name == "exec" => {
-            started(Body::Call(made(name, script(item.get("input").text(), needs), item.get("input").size())), None)
+            let source = item.get("input");
+            let polled = source.text().split_once("write_stdin(").and_then(|(_, arguments)| process_in(arguments));
+            started(Body::Call(made(name, script(source.text(), needs), source.size())), polled)
         }
         "custom_tool_call" => started(tools::call(call, name, item.get("input"), needs), None),
         "function_call_output" | "custom_tool_call_output" => output(call, item.get("output").joined_text(), time),
@@ -94,7 +107,16 @@ fn output(call: Id, text: String, time: Option<Time>) -> Note {
         None => Status::Unknown,
     };
     let outcome = Outcome { call, status, exit_code, output, size: text.len() as u32, ..Outcome::default() };
-    Note::Output(time, outcome, tools::number_after(header, "Process running with session ID "))
+    let process = tools::number_after(header, "Process running with session ID ").map(Running::Process);
+    let script = || tools::number_after(header, "Script running with cell ID ").map(Running::Script);
+    let printed = || header.starts_with("Script completed").then(|| process_in(body))?;
+    Note::Output(time, outcome, process.or_else(script).or_else(printed))
+}
+
+/// The process that a script names, or prints in a form of its own choosing.
+fn process_in(text: &str) -> Option<Running> {
+    static ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:session_id|SESSION_ID)"?[:= ]+([0-9]+)"#).unwrap());
+    ID.captures(text)?[1].parse().ok().map(Running::Process)
 }
 
 fn edit(path: &str, change: Json) -> Edit {
@@ -116,7 +138,7 @@ pub struct Calls {
     pub paginated: bool,
     made: HashSet<Id>,
     /// The call that started each running process, and the one that each poll is about.
-    running: HashMap<i32, Id>,
+    running: HashMap<Running, Id>,
     polls: HashMap<Id, Id>,
 }
 
@@ -140,7 +162,12 @@ impl Calls {
                 let polled = self.polls.remove(&outcome.call);
                 if let Some(call) = polled {
                     out.await_result(call);
-                    out.emit(Event::at(time, Body::Result(Outcome { call, size: 0, ..outcome.clone() })));
+                    // Each poll's share of the output is a record of its own.
+                    let id = outcome.call.and("polled").within(Id::of(&out.session.id));
+                    out.emit(Event {
+                        id,
+                        ..Event::at(time, Body::Result(Outcome { call, size: 0, ..outcome.clone() }))
+                    });
                 }
                 if let Some(process) = process.filter(|_| out.awaits(outcome.call)) {
                     self.running.insert(process, polled.unwrap_or(outcome.call));

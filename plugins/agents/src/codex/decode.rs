@@ -32,7 +32,9 @@ pub fn record(record: Json, needs: &Needs, notes: &mut Notes<Note>) {
             notes.push(Note::Tokens(tokens::settings(payload)));
         }
         ("token_usage_record", _) | (_, "token_count" | "token_usage_record") => {
-            notes.push(Note::Tokens(tokens::counts(payload, time)))
+            if needs.usage {
+                notes.push(Note::Tokens(tokens::counts(payload, time)))
+            }
         }
         ("compacted", _) => {
             notes.push(event(Body::Compaction { automatic: false, before: None }));
@@ -92,7 +94,10 @@ fn reply(text: &str, time: Option<Time>, needs: &Needs, notes: &mut Notes<Note>)
         notes.push(Note::Event(Event { id: Id::of(plan), ..Event::at(time, Body::Call(call)) }));
     }
     if needs.text {
-        notes.push(Note::Reply(Event::at(time, Body::reply(text, needs)), Id::of(text)));
+        // The desktop app draws lines such as `::git-push{…}` as buttons.
+        let is_button = |line: &&str| line.starts_with("::") && line.contains('{') && line.trim_end().ends_with('}');
+        let words: String = text.split_inclusive('\n').filter(|line| !is_button(line)).collect();
+        notes.push(Note::Reply(Event::at(time, Body::reply(&words, needs)), Id::of(text)));
     }
 }
 

@@ -100,7 +100,9 @@ fn sum(points: &[Point], name: impl Fn(&Point) -> Option<String>) -> Vec<Trend> 
             healthy: count(Verdict::Healthy),
             degrading: count(Verdict::Degrading),
             rotting: count(Verdict::Rotting),
-            median_peak_share: peaks.get(peaks.len() / 2).copied().unwrap_or(0.0),
+            median_peak_share: peaks
+                .get(peaks.len() / 2)
+                .map_or(0.0, |upper| (upper + peaks[(peaks.len() - 1) / 2]) / 2.0),
             compactions: points.iter().map(|point| point.compactions).sum(),
             tokens: points.iter().map(|point| point.tokens).sum(),
             cost_usd: points.iter().filter_map(|point| point.cost_usd).fold(0.0, |sum, cost| sum + cost),

@@ -32,6 +32,8 @@ fn cap(item: &Item) -> f64 {
 pub fn attribute(items: &mut [Item], responses: &[Response]) -> Vec<Moment> {
     items.iter_mut().for_each(|item| item.tokens = estimate(item) as u64);
     let (mut timeline, mut parts, mut floor) = (Vec::new(), Parts::default(), Parts::default());
+    // Every response carries the floor, so it is no larger than the smallest of them.
+    let largest_floor = responses.iter().map(|response| response.usage.context).fold(LARGEST_FLOOR, u64::min);
     for (index, response) in responses.iter().enumerate() {
         let previous = index.checked_sub(1).map(|previous| &responses[previous]);
         let between = &mut items[previous.map_or(0, |previous| previous.item)..response.item];
@@ -55,7 +57,7 @@ pub fn attribute(items: &mut [Item], responses: &[Response]) -> Vec<Moment> {
                     if previous.is_some() { room } else { room.min(guessed) },
                 );
                 if previous.is_none() {
-                    parts[Category::System as usize] += (room - shared).min(LARGEST_FLOOR);
+                    parts[Category::System as usize] += (room - shared).min(largest_floor);
                     floor[..=Category::Instructions as usize]
                         .copy_from_slice(&parts[..=Category::Instructions as usize]);
                 }

@@ -143,6 +143,10 @@ impl Catalogue {
             topics.retain(|known| file.topic.iter().all(|topic| topic.id != known.id));
             topics.extend(file.topic);
         }
+        for Topic { id, opposite, .. } in &topics {
+            let is_known = opposite.as_ref().is_none_or(|opposite| topics.iter().any(|other| other.id == *opposite));
+            anyhow::ensure!(is_known, "the opposite of the topic `{id}` is not the id of any topic");
+        }
         let mut meanings = HashMap::default();
         let mut compile = |(index, topic): (usize, Topic)| -> Result<KnownTopic> {
             let mut add = |patterns| phrases.add_all(patterns).with_context(|| format!("in the topic `{}`", topic.id));

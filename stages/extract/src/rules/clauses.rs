@@ -9,22 +9,11 @@ const LONGEST_CLAUSE: usize = 420;
 /// A sentence longer than this is cut at every joint, not only before a new instruction.
 const LONG_SENTENCE: usize = 150;
 const JOINTS: [&str; 8] = [", and ", ", but ", ", also ", ", then ", ", so ", " - ", " — ", " and "];
-const NEW_INSTRUCTION: [&str; 14] = [
-    "always ",
-    "never ",
-    "don't ",
-    "dont ",
-    "do not ",
-    "make sure",
-    "remember",
-    "please ",
-    "also ",
-    "ensure ",
-    "from now on",
-    "keep ",
-    "stop ",
-    "use ",
-];
+const NEW_INSTRUCTION: &str = "always |never |don't |dont |do not |make sure|remember|please |also |ensure |from now on|keep |stop |use |\
+    siempre |nunca |recuerda |no olvides |sempre |lembre|não esqueça |toujours |n'oublie pas |immer |vergiss nicht|ricorda |zawsze |nigdy |pamiętaj|\
+    всегда |никогда |не забудь |别忘|不要|请不要|请注意|注意|记得|记住|以后|务必";
+/// Chinese runs sentences together with commas, and these start the next one.
+const NEXT_POINT: [&str; 5] = ["同时", "另外", "但是", "而且", "还有"];
 
 pub struct Clause<'a> {
     pub text: Cow<'a, str>,
@@ -110,7 +99,7 @@ pub fn sentences(line: &str) -> impl Iterator<Item = &str> {
             matches!(c, '。' | '！' | '？' | '；')
                 || !in_code
                     && matches!(c, '.' | '!' | '?' | ';')
-                    && rest[at + 1..].starts_with(' ')
+                    && rest[at + 1..].starts_with(char::is_whitespace)
                     && !is_abbreviation()
         });
         let (sentence, after) = rest.split_at(end.map_or(rest.len(), |(at, c)| at + c.len_utf8()));
@@ -131,15 +120,25 @@ fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
         sentence.char_indices().filter(|&(_, c)| matches!(c, ',' | ' ' | '，') && sentence.len() <= 4 * LONGEST_CLAUSE)
     {
         let rest = &sentence[at..];
-        let joint =
-            JOINTS.into_iter().chain([", ", "，"]).find(|joint| rest.starts_with(joint)).filter(|_| at >= start + 6);
+        let joint = JOINTS
+            .into_iter()
+            .chain([", ", "，", ",", " "])
+            .find(|joint| rest.starts_with(joint))
+            .filter(|_| at >= start + 6);
         let Some(joint) = joint else { continue };
         let after = &rest[joint.len()..];
-        let instructs =
-            NEW_INSTRUCTION.iter().any(|word| starts_with(after, word) && !(*word == "use " && joint != ", and "));
-        let is_weak = matches!(joint, ", " | " and " | "，");
-        let is_long_unspaced = c == '，' && is_long && at >= start + 45 && after.starts_with(is_unspaced);
-        let continues_rule = joint == ", " && NEW_INSTRUCTION.iter().any(|word| starts_with(&sentence[start..], word));
+        let is_next_point = after.starts_with(is_unspaced) && NEXT_POINT.iter().any(|word| after.starts_with(word));
+        if joint == "," && !after.starts_with(is_unspaced) || joint == " " && !is_next_point {
+            continue;
+        }
+        let instructs = is_next_point
+            || NEW_INSTRUCTION
+                .split('|')
+                .any(|word| starts_with(after, word) && !(word == "use " && joint != ", and "));
+        let is_weak = matches!(joint, ", " | " and " | "，" | ",");
+        let is_long_unspaced = c != ' ' && is_long && at >= start + 45 && after.starts_with(is_unspaced);
+        let continues_rule =
+            joint == ", " && NEW_INSTRUCTION.split('|').any(|word| starts_with(&sentence[start..], word));
         if after.len() >= 12 && !is_bound && !continues_rule && (instructs || is_long && !is_weak || is_long_unspaced) {
             emit(&sentence[start..at]);
             start = at + joint.len();
@@ -162,7 +161,7 @@ mod tests {
     fn a_list_item_keeps_the_prohibition_above_it() {
         assert_eq!(
             cut("Do NOT:\n- Edit the schema\n\n- push tags\nThanks"),
-            ["Do not edit the schema", "Do not push tags", "Thanks"]
+            ["Do not edit the schema", "Do not push tags"]
         );
     }
 

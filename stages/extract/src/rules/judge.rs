@@ -9,10 +9,17 @@ use stillroom_model::words::{WordSet, Words};
 /// A guess from the classifier alone must be this sure to count toward a topic.
 const SURE_GUESS: f32 = 0.8;
 const PLAINLY_NO_RULE: f32 = 0.06;
+/// The log-odds against a clause with brackets or a colon, which mostly explains or quotes.
+const ASIDE: f32 = 0.7;
 const FAIR_GUESS: f32 = 0.4;
 const CERTAIN_GUESS: f32 = 0.9;
 /// Verbs with which a clause asks for its subject.
 static DEMANDS: WordSet = WordSet::new("always use add include write put prefer keep");
+
+/// Without one of these or a denial, a clause that names a banned thing is asking for it.
+static OBJECTIONS: WordSet = WordSet::new(
+    "why you youre youve your who i ill im myself only too enough remove delete drop revert undo skip leave rid cant wont didnt doesnt isnt",
+);
 
 /// Something known to the catalogue, by its position there.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -40,7 +47,8 @@ impl About {
 }
 
 impl Catalogue {
-    pub fn judge(&self, text: &str) -> Judgement {
+    /// `setting` is what the clause's place in its prompt adds to the log-odds of a rule.
+    pub fn judge(&self, text: &str, setting: f32) -> Judgement {
         let words = Words::of(text);
         let opinion = classifier::judge(text, &words);
         // Most clauses are plainly no rule, and the catalogue is the costly part. A user's own topic is unknown to the classifier.
@@ -48,6 +56,8 @@ impl Catalogue {
             return Judgement { score: opinion.rule, lasting: false, about: Vec::new() };
         }
         let search = self.phrases.search(&words);
+        let shift = setting - if text.contains(['(', ':']) { ASIDE } else { 0.0 };
+        let in_context = opinion.rule / (opinion.rule + (1.0 - opinion.rule) * (-shift).exp());
         let is_allowed = |topic: u16| !search.has_any(&self.topics[usize::from(topic)].unless);
         let matching = |wanted: fn(&Meaning) -> Option<u16>| {
             let found = search.possible.iter().filter_map(|&pattern| {
@@ -67,7 +77,7 @@ impl Catalogue {
         if search.has_any(&self.cues.passing) {
             // "Don't commit yet" makes no rule, but adds to one.
             return Judgement {
-                score: opinion.rule.min(0.25),
+                score: in_context.min(0.25),
                 lasting: false,
                 about: about.into_iter().map(About::likely).collect(),
             };
@@ -84,9 +94,13 @@ impl Catalogue {
                 (0..words.len()).any(|index| index < 3 && words.negates(index) || words.denies_backwards(index));
             let demands = words.iter().take(3).any(|word| DEMANDS.contains(word))
                 && !(0..words.len()).any(|index| words.negates(index));
+            let objects = !demands
+                && (words.is_foreign()
+                    || words.iter().any(|word| OBJECTIONS.contains(word))
+                    || (0..words.len()).any(|index| words.negates(index)));
             let is_ban = |topic: u16| self.topics[usize::from(topic)].topic.is_ban();
-            hinted.retain(|&topic| !(demands && is_ban(topic)));
-            about = match guess.filter(|&topic| if is_ban(topic) { !demands } else { !forbids }) {
+            hinted.retain(|&topic| objects || !is_ban(topic));
+            about = match guess.filter(|&topic| if is_ban(topic) { objects } else { !forbids }) {
                 // A hint and the classifier are two witnesses.
                 Some(topic) if hinted.contains(&topic) => vec![About::Topic(topic)],
                 Some(topic) if forbids && opinion.topic.1 >= CERTAIN_GUESS && is_allowed(topic) => {
@@ -112,7 +126,15 @@ impl Catalogue {
         } else {
             0.0
         };
-        Judgement { score: opinion.rule.max(least), lasting: lasting.is_some(), about }
+        // Chatter is short too, so only a known subject gains from its setting.
+        let score = if least > 0.0 {
+            opinion.rule.max(least)
+        } else if about.is_empty() {
+            in_context.min(opinion.rule)
+        } else {
+            in_context
+        };
+        Judgement { score, lasting: lasting.is_some(), about }
     }
 
     /// The tools that a clause names, in order, each with whether it is spoken against.

@@ -30,7 +30,7 @@ pub fn statements_in_notes(
     };
     if !structured {
         for clause in clauses::cut(notes) {
-            let judgement = finder.catalogue().judge(&clause.text);
+            let judgement = finder.catalogue().judge(&clause.text, 0.0);
             if let Some(text) =
                 super::own_words::as_instruction(&clause.text).filter(|_| judgement.lasting || judgement.score >= 0.6)
             {

@@ -8,17 +8,18 @@ const PADDING: &str = "ok|okay|no|nope|yes|yeah|hmm|oh|ah|well|so|and|but|also|t
     from now on|going forward|in the future|in future|as a rule|one more thing|make sure to|make sure you|be sure to|don't forget to|dont forget to|\
     i want you to|i need you to|i'd like you to|i would like you to|you need to|you have to|you should|you must|we need to|we have to|we should|we must|\
     let's|lets|let us|i think|[image #1]|[image #2]";
+const UNSPACED_PADDING: &str = "同时 另外 但是 而且 还有 好的 首先 请注意 需要注意的是 あと、 また、";
 const REQUESTS: &str = "can you|could you|would you|will you|can we|could we|can u";
 /// Words that point at something outside the clause.
 const POINTERS: &str = "these those here there above below previous earlier attached screenshot image same other others rest ones \
     again yet still too instead option step phase following former latter \
     esto eso isso isto ceci cela ca dies das questo это этот эту этого tutaj";
-const UNSPACED_POINTERS: &str = "这个 这里 这些 那个 那里 上面 下面 以下 如下 刚才 它 これ それ この その ここ 上記 さっき 이거 그거 여기 위의 아래 방금";
+const UNSPACED_POINTERS: &str = "这个 现在 已经 一遍 再次 帮我 这里 这些 那个 那里 上面 下面 以下 如下 刚才 它 これ それ この その ここ 上記 さっき 이거 그거 여기 위의 아래 방금";
 const QUESTION_WORDS: &str =
     "why what whats how where which who is are was does did do_you do_we should shall have_you";
 /// Words that open an instruction, and words that make a statement one wherever they stand.
 static COMMANDS: WordSet = WordSet::new(
-    "use prefer dont do no avoid stop only all every each one keep put write run add make name call store follow check update remove ensure \
+    "use prefer dont no avoid stop only all every each one keep put write run add make name call store follow check update remove ensure \
      return log wrap create place stick treat leave include import export format prefix split test commit ask read set pass validate handle \
      reply document i",
 );
@@ -34,11 +35,21 @@ pub fn as_instruction(clause: &str) -> Option<String> {
         let opens = |list: &str| list.split('|').find_map(|opening| after(&text, opening));
         let request = opens(REQUESTS);
         is_request |= request.is_some();
-        let Some(rest) = request.or_else(|| opens(PADDING)) else { break };
+        let unspaced = || {
+            UNSPACED_PADDING
+                .split(' ')
+                .find_map(|opening| text.strip_prefix(opening))
+                .map(|rest| rest.trim_start_matches(['，', ',', ' ']).into())
+        };
+        let Some(rest) = request.or_else(|| opens(PADDING)).or_else(unspaced) else { break };
         text = rest;
     }
+    // What is left of "let's not" or "we should not".
+    if let Some(rest) = after(&text, "not").filter(|_| text.len() < clause.trim().len()) {
+        text = format!("do not {rest}");
+    }
     let is_question = text.trim_end_matches(['!', ' ']).ends_with(['?', '？', '吗', '呢', 'か']);
-    let mut text = text.trim_end_matches(['?', '!', '.', ',', ';', ' ', '。', '！', '，', '；']);
+    let mut text = text.trim_end_matches(['?', '!', '.', ',', ';', ' ', '。', '！', '，', '；', '哦', '啊', '呀']);
     for ending in
         [" please", " pls", " thanks", " from now on", " going forward", " again", " too", " as well", " here"]
     {
@@ -58,7 +69,7 @@ pub fn as_instruction(clause: &str) -> Option<String> {
     let first = text.split(' ').next()?;
     let is_name = text.contains(is_unspaced)
         || first.chars().any(|c| !c.is_lowercase() && c != '\'')
-        || words.len() > 1 && matches!(words.get(1), "is" | "only" | "not");
+        || first != "do" && words.len() > 1 && matches!(words.get(1), "is" | "only" | "not");
     let capital: String =
         text.chars().take(1).flat_map(|c| if is_name { vec![c] } else { c.to_uppercase().collect() }).collect();
     let stop = if text.chars().any(|c| is_unspaced(c) && c < '\u{ac00}') { '。' } else { '.' };
@@ -77,11 +88,19 @@ pub fn is_brief(clause: &str) -> bool {
 /// Whether an English clause tells the reader to do something or how things are here. Labelled output does neither.
 pub fn is_directive(clause: &str, is_likely: bool) -> bool {
     let line = as_instruction(clause).unwrap_or_default();
-    let (words, is_labelled) = (Words::of(&line), line.split_once(": ").is_some_and(|(label, _)| label.len() < 24));
+    let is_title = line.split(' ').filter(|word| word.starts_with(char::is_uppercase)).count() * 2
+        > line.split(' ').count().max(4);
+    let (words, is_labelled) =
+        (Words::of(&line), is_title || line.split_once(": ").is_some_and(|(label, _)| label.len() < 24));
     let opens_with = |wanted: &dyn Fn(&str) -> bool| words.iter().next().is_some_and(wanted);
-    let is_terse = is_likely && (1..=7).contains(&words.len()) && !words.is_filler(0);
+    let is_terse = is_likely
+        && (1..=7).contains(&words.len())
+        && !words.is_filler(0)
+        && words.get(1.min(words.len() - 1)) != "the";
     let states = || words.iter().any(|word| MODALS.contains(word));
-    Words::of(clause).is_foreign()
+    // In another language the verbs are unknown, but a request that attaches a file is about that file.
+    let attaches = clause.split([' ', '，', ',']).any(|word| word.starts_with(['#', '@']) && word.contains(['/', '.']));
+    Words::of(clause).is_foreign() && !attaches
         || opens_with(&|word| COMMANDS.contains(word) || MODALS.contains(word))
         || !is_labelled && (is_terse || states())
 }
@@ -115,7 +134,7 @@ fn stands_alone(text: &str, words: &Words) -> bool {
         "das" | "ca" => is_foreign && index + 1 == words.len(),
         other => listed(POINTERS, other),
     });
-    let opens_badly = listed(STORY_OPENINGS, word(0)) && !(word(0) == "this" && !points_outside)
+    let opens_badly = listed(STORY_OPENINGS, word(0)) && word(0) != "this"
         || listed(QUESTION_WORDS, word(0))
         || listed(QUESTION_WORDS, &format!("{}_{}", word(0), word(1)))
         || matches!(word(0), "i" | "im" | "ive" | "id" | "ill")
@@ -128,6 +147,7 @@ fn stands_alone(text: &str, words: &Words) -> bool {
 #[test]
 fn padding_goes_and_dangling_clauses_are_refused() {
     assert_eq!(as_instruction("ok, can you please keep handlers free of SQL?").unwrap(), "Keep handlers free of SQL.");
+    assert_eq!(as_instruction("let's not log request bodies").unwrap(), "Do not log request bodies.");
     assert_eq!(as_instruction("no default exports").unwrap(), "No default exports.");
     assert_eq!(as_instruction("コメントは日本語で書いて").unwrap(), "コメントは日本語で書いて。");
     for clause in ["why is the cache off?", "move this to the helpers", "do it like the others", "use these names:"] {

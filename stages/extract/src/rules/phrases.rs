@@ -239,7 +239,9 @@ impl Search<'_> {
                         return Some(end);
                     }
                     half_words += if self.words.is_unspaced(next) { 1 } else { 2 };
-                    if half_words > longest * 2 || affirmed && self.words.negates(next) {
+                    if half_words > longest * 2
+                        || affirmed && (self.words.negates(next) || self.words.get(next) == "but")
+                    {
                         return None;
                     }
                 }

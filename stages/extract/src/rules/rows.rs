@@ -2,7 +2,7 @@
 
 use super::catalogue::{Catalogue, TopicFile};
 use super::clauses;
-use super::judge::Judgement;
+use super::judge::{About, Judgement};
 use crate::checks::{self, Check};
 use crate::shell;
 use anyhow::Result;
@@ -100,8 +100,18 @@ impl RuleFinder {
 
     /// The clauses of one prompt that plainly set a lasting rule.
     pub fn standing_rules(&self, prompt: &str) -> Vec<Arc<str>> {
-        let is_rule =
-            |said: &Said| !said.quoted && said.judgement.score >= if said.judgement.lasting { 0.6 } else { 0.9 };
+        let is_habit = |about: &About| {
+            matches!(about, About::Topic(_) | About::Use(_) | About::Avoid(_))
+                && !self.catalogue().subject(*about).routine
+        };
+        let is_rule = |Said { quoted, judgement, .. }: &Said| {
+            !quoted
+                && if judgement.lasting {
+                    judgement.score >= 0.6
+                } else {
+                    judgement.score >= 0.9 && judgement.about.iter().any(is_habit)
+                }
+        };
         self.clauses(prompt)
             .into_iter()
             .filter(|said| is_rule(said) && super::own_words::as_instruction(&said.text).is_some())
@@ -111,14 +121,20 @@ impl RuleFinder {
 
     fn clauses(&self, prompt: &str) -> Vec<Said> {
         let catalogue = self.catalogue();
-        if catalogue.canned.is_match(prompt) || prompt.len() > 300 && catalogue.handoffs.is_match(prompt) {
+        // Copilot's buttons, such as "Try again", are saved as messages to `@agent` in the editor's language.
+        let is_button = prompt.starts_with("@agent ") && prompt.len() < 100;
+        let is_brief_from_program = || prompt.starts_with("You are ") || catalogue.handoffs.is_match(prompt);
+        if is_button || catalogue.canned.is_match(prompt) || prompt.len() > 300 && is_brief_from_program() {
             return Vec::new();
         }
         let is_ignored = |text: &str| {
             !self.ignored.is_empty() && self.ignored.iter().any(|phrase| text.to_lowercase().contains(phrase))
         };
+        let clauses = clauses::cut(prompt);
+        // People state rules in short prompts; long ones specify a task.
+        let setting = 2.2 - 2.0 * (clauses.len().min(12) as f32).ln();
         let judge = |clause: clauses::Clause| {
-            let judgement = catalogue.judge(&clause.text);
+            let judgement = catalogue.judge(&clause.text, setting);
             let is_worth_keeping = !judgement.about.is_empty() || judgement.score >= WORTH_KEEPING;
             (is_worth_keeping && !is_ignored(&clause.text)).then(|| Said {
                 text: clause.text.into(),
@@ -127,7 +143,7 @@ impl RuleFinder {
             })
         };
         // Past this many it is a paste, however it is laid out.
-        clauses::cut(prompt).into_iter().take(200).filter_map(judge).collect()
+        clauses.into_iter().take(200).filter_map(judge).collect()
     }
 }
 

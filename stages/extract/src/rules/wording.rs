@@ -33,7 +33,8 @@ impl Wording for RuleFinder {
         };
         // A request about one file or feature shows the habit, but is no wording for it.
         let is_general = |each: &Statement| {
-            let is_repeated = statements.iter().filter(|other| other.text == each.text).count() > 1;
+            let is_repeated =
+                each.text.len() <= 120 && statements.iter().filter(|other| other.text == each.text).count() > 1;
             each.pattern == Pattern::ExplicitInstruction
                 || is_repeated
                 || each.score >= 0.75 && own_words::is_brief(&each.text)
@@ -85,7 +86,7 @@ impl Wording for RuleFinder {
 
     fn subjects(&self, text: &str) -> Vec<Id> {
         let catalogue = self.catalogue();
-        let about = clauses::cut(text).into_iter().flat_map(|clause| catalogue.judge(&clause.text).about);
+        let about = clauses::cut(text).into_iter().flat_map(|clause| catalogue.judge(&clause.text, 0.0).about);
         let words = Words::of(text);
         let named = catalogue.tools_named(&catalogue.phrases.search(&words)).into_iter().filter(|named| !named.1);
         let keys = about.chain(named.map(|named| About::Stack(named.0))).map(|about| catalogue.subject(about).key);

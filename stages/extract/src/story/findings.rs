@@ -1,7 +1,7 @@
-//! What the turns add up to: errors and their fixes, git state, decisions, claims and the outcome.
+//! What the turns add up to: dependencies, decisions, claims and the outcome.
 
-use super::format::{Command, Commit, Decision, Ending, Failure, Git, Outcome, Report, Turn};
-use super::prose::sentences;
+use super::format::{Command, Decision, Ending, Outcome, Report, Turn};
+use super::prose::{sentences, without_links};
 use crate::checks::{self, Purpose};
 use crate::shell;
 use crate::transcript::Transcript;
@@ -9,7 +9,7 @@ use stillroom_model::text::{one_line, plural};
 use stillroom_model::words::Words;
 use stillroom_model::{Action, Body, Status, Via};
 
-fn commands(turns: &[Turn]) -> impl DoubleEndedIterator<Item = (usize, &Command)> {
+pub(super) fn commands(turns: &[Turn]) -> impl DoubleEndedIterator<Item = (usize, &Command)> {
     turns.iter().enumerate().flat_map(|(index, turn)| turn.commands.iter().map(move |command| (index, command)))
 }
 
@@ -20,7 +20,7 @@ fn last_test(turns: &[Turn]) -> Option<&Command> {
 }
 
 /// The project files changed in a range of steps, each once.
-fn changed(turns: &[Turn], after: u32, before: u32) -> Vec<String> {
+pub(super) fn changed(turns: &[Turn], after: u32, before: u32) -> Vec<String> {
     let edits = turns
         .iter()
         .flat_map(|turn| &turn.edits)
@@ -28,7 +28,7 @@ fn changed(turns: &[Turn], after: u32, before: u32) -> Vec<String> {
     distinct(edits.map(|edit| edit.path.clone()))
 }
 
-fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
+pub(super) fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
     let mut seen = foldhash::HashSet::default();
     items.filter(|item| seen.insert(item.clone())).collect()
 }
@@ -122,9 +122,9 @@ pub fn outcome(turns: &[Turn], report: &Report) -> Outcome {
 
 pub fn report(turns: &[Turn], parts: &[Transcript]) -> Report {
     let mut report = Report {
-        errors: failures(turns),
+        errors: super::failures::failures(turns),
         dependencies: dependencies(turns),
-        git: git(turns),
+        git: super::release::git(turns),
         decisions: decisions(turns),
         ..Report::default()
     };
@@ -155,72 +155,6 @@ pub fn report(turns: &[Turn], parts: &[Transcript]) -> Report {
     report
 }
 
-fn failures(turns: &[Turn]) -> Vec<Failure> {
-    // Checks are the same whatever they are piped into.
-    let key = |command: &Command| {
-        checks::checks(&shell::steps(&command.command))
-            .iter()
-            .find(|check| Some(check.purpose) == command.purpose)
-            .map_or_else(|| command.command.clone(), |check| check.command.clone())
-    };
-    let (mut failures, mut open): (Vec<Failure>, Vec<(String, &Command, usize)>) = (Vec::new(), Vec::new());
-    for (turn, command) in commands(turns) {
-        if command.passed == Some(false) || command.passed.is_none() && command.status == Status::Failed {
-            let key = key(command);
-            if open.iter().all(|known| known.0 != key) {
-                let telling = |line: &&str| {
-                    ["error", "Error", "ERROR", "FAIL", "fatal", "panic", "not found"]
-                        .iter()
-                        .any(|word| line.contains(word))
-                };
-                let lines = || {
-                    command
-                        .output
-                        .lines()
-                        .filter(|line| !line.trim().is_empty() && !line.to_lowercase().starts_with("exit"))
-                };
-                let message = one_line(lines().find(telling).or(lines().next_back()).unwrap_or_default(), 200);
-                open.push((key, command, failures.len()));
-                failures.push(Failure {
-                    turn,
-                    command: one_line(&command.command, 200),
-                    message,
-                    is_check: command.purpose.is_some(),
-                    resolved_in: None,
-                    fixed_by: Vec::new(),
-                });
-            }
-        } else if !open.is_empty()
-            && (command.passed == Some(true) || command.purpose.is_none() && command.status == Status::Ok)
-        {
-            let key = key(command);
-            // A run with no filter covers a narrower one that failed.
-            let is_wider = |failed: &(String, &Command, usize)| {
-                command.purpose.is_some() && command.purpose == failed.1.purpose && covers(&key, &failed.0)
-            };
-            for (_, failed, index) in open.extract_if(.., |failed| failed.0 == key || is_wider(failed)) {
-                (failures[index].resolved_in, failures[index].fixed_by) =
-                    (Some(turn), changed(turns, failed.step, command.step));
-            }
-        }
-    }
-    failures
-}
-
-/// Whether `wide` runs at least what `narrow` does: each of its paths and filters is part of the other's.
-fn covers(wide: &str, narrow: &str) -> bool {
-    let mut limits = wide.split(' ').skip(1).filter(|word| {
-        word.contains(['/', '.', '"', '\'']) || matches!(*word, "-k" | "-run" | "-t" | "-p" | "--filter")
-    });
-    let is_same_program = wide.split(' ').next() == narrow.split(' ').next();
-    let has_own_operand = is_same_program
-        && wide.split(' ').any(|word| !word.starts_with('-') && !word.contains('/') && !narrow.contains(word));
-    !has_own_operand
-        && limits.all(|limit| {
-            !limit.starts_with('-') && narrow.split(' ').any(|word| word.starts_with(limit.trim_end_matches("...")))
-        })
-}
-
 fn dependencies(turns: &[Turn]) -> Vec<String> {
     let succeeded = commands(turns).filter(|(_, command)| !matches!(command.status, Status::Failed | Status::Rejected));
     let added = succeeded.flat_map(|(_, command)| shell::steps(&command.command)).flat_map(|step| {
@@ -238,74 +172,6 @@ fn dependencies(turns: &[Turn]) -> Vec<String> {
         names.iter().filter(|name| !name.starts_with('.')).map(|name| format!("{name} ({program})")).collect::<Vec<_>>()
     });
     distinct(added)
-}
-
-fn git(turns: &[Turn]) -> Git {
-    let (mut git, mut last_commit) = (Git::default(), 0);
-    for (_, command) in commands(turns).filter(|(_, command)| {
-        command.status != Status::Rejected && (command.command.contains("git ") || command.command.contains("gh "))
-    }) {
-        let steps = shell::steps(&command.command);
-        let runs = |program: &str, verb: &str| {
-            steps.iter().rfind(|step| step.program() == program && step.operands().take(2).any(|word| word == verb))
-        };
-        let is_certain = |step: &shell::Step| command.status == Status::Ok && matches!(step.then, "" | "&&");
-        if let Some(step) = runs("git", "commit") {
-            // git prints "[branch hash] subject".
-            let printed = command
-                .output
-                .lines()
-                .filter_map(|line| line.strip_prefix('[')?.split_once("] "))
-                .filter_map(|(head, subject)| {
-                    let (branch, hash) = (head.split(' ').next()?, head.rsplit_once(' ')?.1);
-                    is_hash(hash).then(|| (Some(branch), Commit { hash: hash.into(), subject: one_line(subject, 120) }))
-                });
-            let mut made: Vec<_> = printed.collect();
-            if made.is_empty() {
-                // A quiet commit shows in a log that follows it, as "hash subject".
-                let logged =
-                    command.output.lines().filter_map(|line| line.split_once(' ')).find(|(hash, subject)| {
-                        is_hash(hash) && subject.len() > 8 && command.command.contains(subject)
-                    });
-                made.extend(
-                    logged.map(|(hash, subject)| (None, Commit { hash: hash.into(), subject: one_line(subject, 120) })),
-                );
-            }
-            if made.is_empty() && is_certain(step) {
-                let message = step.operands().nth(1).unwrap_or_default().lines().find(|line| !line.contains("<<"));
-                made.push((None, Commit { hash: String::new(), subject: one_line(message.unwrap_or_default(), 120) }));
-            }
-            for (branch, commit) in made {
-                (git.branch, git.pushed, last_commit) = (branch.map(String::from).or(git.branch), false, command.step);
-                git.commits.push(commit);
-            }
-        }
-        if let Some(step) = runs("git", "push").filter(|step| !step.words.contains(&"--dry-run")) {
-            let is_refused =
-                ["rejected]", "fatal:", "error: failed to push"].iter().any(|sign| command.output.contains(sign));
-            git.pushed |= !is_refused && (is_certain(step) || command.output.contains(" -> "));
-        }
-        if runs("gh", "create").is_some() {
-            git.pull_requests.extend(
-                command
-                    .output
-                    .split_whitespace()
-                    .filter(|word| {
-                        word.starts_with("https://") && word.contains("/pull/") && !word.contains("/pull/new/")
-                    })
-                    .map(String::from),
-            );
-        }
-    }
-    Git {
-        uncommitted: changed(turns, last_commit, u32::MAX),
-        pull_requests: distinct(git.pull_requests.drain(..)),
-        ..git
-    }
-}
-
-fn is_hash(word: &str) -> bool {
-    word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn decisions(turns: &[Turn]) -> Vec<Decision> {
@@ -329,8 +195,12 @@ fn decisions(turns: &[Turn]) -> Vec<Decision> {
                 .take(1)
                 .map(|text| (false, text)),
         );
-        all.map(|(by_user, text)| Decision { turn, by_user, text: one_line(&text.replace("**", ""), 300) })
-            .collect::<Vec<_>>()
+        all.map(|(by_user, text)| Decision {
+            turn,
+            by_user,
+            text: one_line(&without_links(text).replace("**", ""), 300),
+        })
+        .collect::<Vec<_>>()
     };
     turns.iter().enumerate().flat_map(of_turn).collect()
 }

@@ -1,10 +1,12 @@
 //! Each prompt with the changes it caused. `docs/story.md` describes the story file.
 
+mod failures;
 mod file;
 mod findings;
 mod format;
 mod patch;
 mod prose;
+mod release;
 mod shell_changes;
 mod turns;
 

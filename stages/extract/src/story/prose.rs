@@ -23,6 +23,9 @@ const CHEERS: [&str; 12] = [
 ];
 
 const ASIDES: [&str; 6] = ["here", "now i have", "now i understand", "i now have", "i have a good", "i see"];
+/// The evidence says these better than the reply can.
+const STATUSES: [&str; 6] =
+    ["done and", "done,", "all tests pass", "tests pass", "all checks pass", "everything passes"];
 
 /// The sentences of Markdown text, without its code, tables and list marks.
 pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
@@ -31,7 +34,7 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
         .step_by(2)
         .flat_map(str::lines)
         .map(str::trim)
-        .filter(|line| !line.starts_with(['|', '#', '>']) && !(line.starts_with('<') && line.ends_with('>')));
+        .filter(|line| !(line.starts_with(['|', '#', '>']) || line.starts_with('<') && line.ends_with('>')));
     lines.flat_map(|line| crate::rules::clauses::sentences(crate::rules::clauses::list_item(line).unwrap_or(line)))
 }
 
@@ -61,7 +64,11 @@ pub fn request(prompt: &str) -> String {
 pub fn gist(reply: &str) -> String {
     let is_telling = |sentence: &&str| {
         let bare = sentence.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-        !bare.is_empty() && !CHEERS.contains(&&*bare) && !ASIDES.iter().any(|aside| bare.starts_with(aside))
+        let is_status = bare.len() < 60 && STATUSES.iter().any(|status| bare.starts_with(status));
+        !bare.is_empty()
+            && !is_status
+            && !CHEERS.contains(&&*bare)
+            && !ASIDES.iter().any(|aside| bare.starts_with(aside))
     };
     let mut gist = String::new();
     // A sentence that only leads into a list is used when there is no other.

@@ -6,7 +6,7 @@ use super::shell_changes::Repository;
 use crate::audit::Prices;
 use crate::checks::{self, Purpose};
 use crate::transcript::Transcript;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 use stillroom_model::text::{clip, excerpt, one_line, without_colours};
 use stillroom_model::{Action, Body, Call, ContextKind, Edit, EditKind, Event, Id, Outcome, Status, Time, Via};
@@ -14,6 +14,7 @@ use stillroom_model::{Action, Body, Call, ContextKind, Edit, EditKind, Event, Id
 const LONGEST_PROMPT: usize = 20_000;
 const LONGEST_OUTPUT: usize = 1_600;
 const LONGEST_PAUSE: i64 = 10 * Time::MINUTE;
+const UNANSWERED: &str = "an edit to it has no recorded result";
 
 #[derive(Default)]
 pub struct Tracked {
@@ -30,12 +31,22 @@ pub struct Teller<'a> {
     project: String,
     prices: &'a Prices,
     step: u32,
+    /// Files whose latest edit has no recorded result.
+    unanswered: HashSet<String>,
 }
 
 impl<'a> Teller<'a> {
     pub fn new(folder: Option<&str>, project: &str, prices: &'a Prices) -> Self {
         let folder = folder.map(|folder| folder.replace('\\', "/").trim_end_matches('/').into());
-        Self { turns: Vec::new(), files: BTreeMap::new(), folder, project: project.into(), prices, step: 0 }
+        Self {
+            turns: Vec::new(),
+            files: BTreeMap::new(),
+            folder,
+            project: project.into(),
+            prices,
+            step: 0,
+            unanswered: HashSet::default(),
+        }
     }
 
     pub fn read(&mut self, transcript: &Transcript) {
@@ -139,6 +150,8 @@ impl<'a> Teller<'a> {
                         error: error.clone(),
                     })
                     .collect();
+                let unanswered = attempts.iter().filter(|attempt| attempt.status == Status::Unknown);
+                self.unanswered.extend(unanswered.map(|attempt| attempt.path.clone()));
                 self.turns[turn].attempts.extend(attempts);
             }
             // A refused command did not run.
@@ -180,8 +193,13 @@ impl<'a> Teller<'a> {
     pub fn edit(&mut self, edit: &Edit, turn: usize, step: u32, by: Author) {
         let (source, (path, in_project)) =
             (self.place(&edit.path).0, self.place(edit.moved_to.as_ref().unwrap_or(&edit.path)));
+        // Only the whole file, seen both before and after an unanswered edit, tells what that edit did.
+        let is_settled = edit.kind == EditKind::Create || edit.before.is_some() && self.files.contains_key(&source);
         let mut file = self.files.remove(&source).unwrap_or_default();
         let (mut kind, hunks) = file.history.apply(edit, turn as u32);
+        if self.unanswered.remove(&source) && !is_settled {
+            file.history.inexact = Some(UNANSWERED);
+        }
         if source != path {
             (kind, file.old_path) = (ChangeKind::Renamed, file.old_path.or(Some(source)));
         }
@@ -222,7 +240,8 @@ impl<'a> Teller<'a> {
             let from_disk = || repository.filter(|_| in_project && !history.is_deleted)?.read(path);
             let content =
                 if history.is_whole { Some(history.text.clone()).filter(|_| !history.is_deleted) } else { from_disk() };
-            let (approximate, inexact) = (!history.is_whole && content.is_some(), history.inexact.map(String::from));
+            let inexact = history.inexact.or(self.unanswered.contains(path).then_some(UNANSWERED)).map(String::from);
+            let approximate = !history.is_whole && content.is_some();
             Some(File {
                 path: path.clone(),
                 old_path,
