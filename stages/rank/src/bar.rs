@@ -21,7 +21,7 @@ pub struct Bar {
 
 impl Default for Bar {
     fn default() -> Self {
-        Self { topic: 1.0, routine: 2.0, other: 1.7, rules: 30 }
+        Self { topic: 0.9, routine: 2.0, other: 1.3, rules: 30 }
     }
 }
 
@@ -65,6 +65,8 @@ impl Bar {
         let needed = match rule.subject() {
             Some(subject) if subject.routine => self.routine,
             Some(_) => self.topic,
+            // In a long history, the same words twice are mostly a prompt that was tried again.
+            None if sessions > 10 && rule.firm().all(|each| each.text == rule.statements[0].text) => self.other * 1.5,
             None => self.other,
         };
         // Among many sessions, chance alone repeats a phrase a few times.
