@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use stillroom_extract::story::Story;
 use stillroom_model::text::one_line;
-use stillroom_redact::{MARK, hide_home};
+use stillroom_redact::{MARK, home_hider};
 
 const SAMPLES: usize = 3;
 const AROUND: usize = 30;
@@ -26,7 +26,8 @@ pub fn compose(story: &Story, home: Option<&str>) -> Result<Tale> {
     let mut story = serde_json::to_value(story)?;
     // Before composing, so that no title or anchor is made from a path.
     if story["redacted"] == true {
-        each_text(&mut story, &mut |text| *text = hide_home(text, home));
+        let hide = home_hider(home);
+        each_text(&mut story, &mut |text| *text = hide(text));
     }
     Tale::compose(&serde_json::from_value(story)?).sealed()
 }

@@ -140,7 +140,7 @@ impl Archive<'_> {
             let [session_full, context_updates] =
                 sections.each_ref().map(|parts| parts.iter().map(|part: &Part| part.cut(share)).collect::<Vec<_>>());
             let text = self.templates.render("archive", &json!({ "header": header, "introduction": introduction, "session_full": session_full, "context_updates": context_updates }))?;
-            Ok(self.home.map_or_else(|| text.clone(), |home| stillroom_redact::hide_home(&text, Some(home))))
+            Ok(self.home.map_or_else(|| text.clone(), |home| stillroom_redact::home_hider(Some(home))(&text)))
         };
         let Some(budget) = self.budget else { return with_share(contents::WHOLE) };
         let shares: Vec<usize> = (0..=contents::WHOLE).collect();

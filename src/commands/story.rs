@@ -9,7 +9,7 @@ use stillroom::extract::outline::Outline;
 use stillroom::model::text::{plural, slug};
 use stillroom::model::{Id, Origin};
 use stillroom::read::{Environment, Project};
-use stillroom::redact::{Redactor, hide_home};
+use stillroom::redact::{Redactor, home_hider};
 use stillroom::settings::Settings;
 use stillroom::story::library::{DEFAULT_FOLDER, INDEX, Library};
 use stillroom::story::{self, RECORDER, Story};
@@ -233,7 +233,7 @@ fn export(template: Template, all_files: bool, mut telling: Telling) -> Result<S
         .templates()?
         .render(if template == Template::Pr { "pr" } else { "handoff" }, &story::export::values(&story, all_files))?;
     let text = redactor.for_sharing().text(&text).into_owned();
-    Ok(if is_redacting { hide_home(&text, Environment::of_process().home.to_str()) } else { text })
+    Ok(if is_redacting { home_hider(Environment::of_process().home.to_str())(&text) } else { text })
 }
 
 fn build_library(telling: &Telling, destination: &Destination) -> Result<()> {

@@ -52,17 +52,18 @@ impl<'a> Index<'a> {
         let mut rarest: Vec<usize> =
             terms.iter().map(|term| term.id as usize).filter(|&id| !self.postings[id].is_empty()).collect();
         rarest.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
-        let mut touched = Vec::new();
-        for &term in rarest.iter().take(TERMS_TRIED) {
-            for &leader in &self.postings[term] {
-                touched.extend((self.shared[leader as usize] == 0.0).then_some(leader as usize));
-                self.shared[leader as usize] += weights[term];
-            }
+        rarest.truncate(TERMS_TRIED);
+        let listed =
+            || rarest.iter().flat_map(|&term| self.postings[term].iter().map(move |&leader| (term, leader as usize)));
+        listed().for_each(|(term, leader)| self.shared[leader] += weights[term]);
+        // A leader that shares less than this cannot be similar enough, unless a term that was not tried makes up for it.
+        let tried: f32 = rarest.iter().map(|&term| weights[term]).sum();
+        let least = threshold.min(OPPOSING) * tried * 0.8;
+        let mut candidates = Vec::with_capacity(TERMS_TRIED * LEADERS_PER_TERM);
+        for (_, leader) in listed() {
+            let shared = std::mem::take(&mut self.shared[leader]);
+            candidates.extend((shared > least).then_some((std::cmp::Reverse(shared.to_bits()), leader)));
         }
-        let mut candidates: Vec<_> = touched
-            .into_iter()
-            .map(|leader| (std::cmp::Reverse(std::mem::take(&mut self.shared[leader]).to_bits()), leader))
-            .collect();
         if candidates.len() > COMPARED {
             candidates.select_nth_unstable(COMPARED);
             candidates.truncate(COMPARED);

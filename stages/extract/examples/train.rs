@@ -55,10 +55,9 @@ fn main() -> Result<()> {
     train_topics(&examples, &topics, &mut rows);
 
     let stored = |weight: f32| (weight * SCALE).round() as i8 as u8;
-    let mut bytes = Vec::new();
-    for (weight, mut row) in rule.into_iter().zip(rows) {
+    let mut bytes: Vec<u8> = rule.into_iter().map(stored).collect();
+    for mut row in rows {
         row.resize(TOPICS_PER_BUCKET, (0, 0.0));
-        bytes.push(stored(weight));
         bytes.extend(row.into_iter().flat_map(|(topic, weight)| [topic, stored(weight)]));
     }
     bytes.extend(topics.join("\n").bytes());

@@ -110,8 +110,8 @@ pub fn failure_line(output: &str) -> Option<String> {
 }
 
 fn deciding_line(output: &str) -> Option<(bool, String)> {
-    const FAILED: &str = r"^(?:FAIL\b|--- FAIL|FAILED\b|Failed!|BUILD FAIL|test result: FAILED|error: test failed|not ok |FAILURES!|Test Run Failed)|^(?:=+|Tests?:?|Test (?:Files|Suites:?|summary:)|Summary|DONE|[0-9]+)\s(?:.*\s)?(?:[1-9][0-9]* (?:failed|failures?|errors?)\b|(?:[Ff]ailed|Failures): +[1-9])|^[1-9][0-9]* (?:fail(?:ed|ing)?)\b|^(?:#|\xe2\x84\xb9) fail [1-9]|Tests run: .*(?:Failures|Errors): [1-9]";
-    const PASSED: &str = r"^(?:PASS$|ok [0-9]+ |ok\s+\S+\s+(?:[0-9.]+s|\(cached\))|OK(?: \(.*\))?$|Passed!|test result: ok|Test Run Successful|All tests passed|DONE [0-9]+ tests)|^(?:=+|Tests?:?|Summary)\s(?:.*\s)?[1-9][0-9]* passed|^[1-9][0-9]* pass(?:ed|ing)?\b|^[1-9][0-9]* (?:examples?|(?:doc)?tests?|propert(?:y|ies)|runs), .*0 failures|^(?:#|\xe2\x84\xb9) fail 0|^Test summary: .*failed: 0|Tests run: .*Failures: 0, Errors: 0";
+    const FAILED: &str = r"^(?:FAIL\b|--- FAIL|FAILED\b|Failed!|BUILD FAIL|test result: FAILED|error: test failed|not ok |FAILURES!|Test Run Failed)|^(?:=+|Tests?:?|Test (?:Files|Suites:?|summary:)|Summary|DONE|[0-9]+)\s(?:.*\s)?(?:[1-9][0-9]* (?:failed|failures?|errors?)\b|(?:[Ff]ailed|Failures): +[1-9])|^[1-9][0-9]* (?:fail(?:ed|ing)?)\b|^(?:#|\xe2\x84\xb9) fail [1-9]|^Tests run: .*(?:Failures|Errors): [1-9]";
+    const PASSED: &str = r"^(?:PASS$|ok [0-9]+ |ok\s+\S+\s+(?:[0-9.]+s|\(cached\))|OK(?: \(.*\))?$|Passed!|test result: ok|Test Run Successful|All tests passed|DONE [0-9]+ tests)|^(?:=+|Tests?:?|Summary)\s(?:.*\s)?[1-9][0-9]* passed|^[1-9][0-9]* pass(?:ed|ing)?\b|^[1-9][0-9]* (?:examples?|(?:doc)?tests?|propert(?:y|ies)|runs), .*0 failures|^(?:#|\xe2\x84\xb9) fail 0|^Test summary: .*failed: 0|^Tests run: .*Failures: 0, Errors: 0";
     static LINES: LazyLock<[regex::bytes::Regex; 2]> = LazyLock::new(|| {
         [FAILED, PASSED].map(|pattern| regex::bytes::RegexBuilder::new(pattern).unicode(false).build().unwrap())
     });

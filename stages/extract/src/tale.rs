@@ -98,11 +98,13 @@ impl Tale {
     /// The tale has no digest until it is sealed.
     pub fn compose(story: &Story) -> Self {
         let (mut beats, mut ids) = (story.turns.iter().flat_map(beats).collect::<Vec<_>>(), HashSet::new());
+        let mut uses = foldhash::HashMap::<String, usize>::default();
         for beat in &mut beats {
             let name = Some(slug(&beat.title.replace(|c: char| !c.is_ascii(), " "), 48))
                 .filter(|name| !name.is_empty())
                 .unwrap_or("step".into());
-            beat.id = (1..)
+            let uses = uses.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1);
+            beat.id = (*uses..)
                 .map(|n| if n == 1 { name.clone() } else { format!("{name}-{n}") })
                 .find(|id| ids.insert(id.clone()))
                 .unwrap_or_default();

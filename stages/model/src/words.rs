@@ -1,5 +1,6 @@
 //! Cutting text of any script into comparable words.
 
+use crate::Id;
 use foldhash::{HashMap, HashSet};
 use rust_stemmers::{Algorithm, Stemmer};
 use std::cell::RefCell;
@@ -88,8 +89,10 @@ impl Words {
         (0..self.len()).map(|index| self.get(index))
     }
 
+    #[inline]
     pub fn is_unspaced(&self, index: usize) -> bool {
-        self.get(index).starts_with(is_unspaced)
+        let word = self.get(index);
+        word.len() == 3 && word.starts_with(is_unspaced)
     }
 
     /// Whether the word is one of the small ones that carry no topic.
@@ -208,7 +211,7 @@ const TRAILING_NEGATIONS: &str =
 const PARTICLES: &str = "的了是在和就都也把请我你这那个吗吧呢要을를은는이가에의해줘요하고지";
 
 /// A fixed list of words, separated by spaces.
-pub struct WordSet(&'static str, OnceLock<HashSet<&'static str>>);
+pub struct WordSet(&'static str, OnceLock<HashSet<Id>>);
 
 impl WordSet {
     pub const fn new(words: &'static str) -> Self {
@@ -216,7 +219,7 @@ impl WordSet {
     }
 
     pub fn contains(&self, word: &str) -> bool {
-        self.1.get_or_init(|| self.0.split(' ').collect()).contains(word)
+        self.1.get_or_init(|| self.0.split(' ').map(Id::of).collect()).contains(&Id::of(word))
     }
 }
 

@@ -120,7 +120,7 @@ impl Input {
                 return if out.is_wanted() { read } else { Ok(()) };
             }
         }
-        let (mut bytes, mut straddling) = (self.bytes(), Vec::new());
+        let (mut bytes, mut straddling) = (self.bytes(), Vec::with_capacity(PIECE as usize / 4));
         while out.is_wanted() {
             let buffered = bytes.fill_buf()?;
             let whole = &buffered[..memchr::memrchr(b'\n', buffered).map_or(0, |end| end + 1)];

@@ -8,12 +8,13 @@
 
 mod assignment;
 mod event;
+mod openings;
 mod personal;
 mod private_key;
 mod rules;
 
 pub use event::Redacted;
-pub use personal::hide_home;
+pub use personal::home_hider;
 
 use anyhow::{Context, Result};
 use regex::Regex;

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 pub(crate) fn emails(text: &str) -> impl Iterator<Item = Range<usize>> {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
@@ -15,19 +15,25 @@ pub(crate) fn emails(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Writes `home`, and any folder shaped like a home on Linux, macOS or Windows, as `~`.
-pub fn hide_home(text: &str, home: Option<&str>) -> String {
+/// Gives a function that writes `home`, and any folder shaped like a home on Linux, macOS or Windows, as `~`.
+pub fn home_hider(home: Option<&str>) -> impl Fn(&str) -> String {
+    const BEFORE: &str = r"(^|[^A-Za-z0-9_.~]|\\[nt])";
     static HOMES: LazyLock<Regex> = LazyLock::new(|| {
-        let name = r#"[^\s/\\"'`<>:;,()\[\]|&*]+"#;
+        let name = r#"[^ \t\r\n/\\"'`<>:;,()\[\]|&*]+"#;
         let windows = format!(r"(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])[\\/]+Users[\\/]+(?:{name} {name}([\\/])|{name})");
-        let slug = r"(?:[A-Z]-)?-(?:Users|home)-[A-Za-z0-9]+";
         let unix = format!(r"(?:(?:\.\./)+\.\.|/var)?/(?:Users|home)/{name}");
-        Regex::new(&format!(r"(^|[^A-Za-z0-9_.~]|\\[nt])(?:{windows}|{unix}|{slug})")).unwrap()
+        let slug = r"(?:[A-Z]-)?-(?:Users|home)-[A-Za-z0-9]+";
+        Regex::new(&format!("{BEFORE}(?:{windows}|{unix}|{slug})")).unwrap()
     });
-    let mut text = HOMES.replace_all(text, "$1~$2").into_owned();
-    if let Some(home) = home.map(|home| home.trim_end_matches(['/', '\\'])).filter(|home| home.len() > 1) {
-        let own = Regex::new(&format!(r"(^|[^A-Za-z0-9_.~]|\\[nt])(?:(?:\.\./)*\.\.)?{}(?-u:\b)", regex::escape(home)));
-        text = own.map_or_else(|_| text.replace(home, "~"), |own| own.replace_all(&text, "$1~").into_owned());
+    let home = home.map(|home| home.trim_end_matches(['/', '\\'])).filter(|home| home.len() > 1);
+    let own = OnceLock::new();
+    move |text| {
+        let has_any = text.contains("Users") || text.contains("home");
+        let text = if has_any { HOMES.replace_all(text, "$1~$2") } else { text.into() };
+        let Some(home) = home.filter(|home| text.contains(home)) else { return text.into() };
+        let pattern = || Regex::new(&format!(r"{BEFORE}(?:(?:\.\./)*\.\.)?{}(?-u:\b)", regex::escape(home)));
+        own.get_or_init(pattern)
+            .as_ref()
+            .map_or_else(|_| text.replace(home, "~"), |own| own.replace_all(&text, "$1~").into())
     }
-    text
 }

@@ -1,8 +1,8 @@
 //! The shapes of known secrets. One pass finds every rule's opening literal; only then does its pattern run.
 
 use crate::assignment::{self, Strength, is_placeholder};
+use crate::openings::Openings;
 use crate::{Found, private_key};
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
@@ -49,7 +49,7 @@ const RULES: &[(&str, &str, Check)] = &[
     ("mail-key", "SG.|key-|xkeysib-", Token(r"SG\.[\w-]{16,}\.[\w-]{16,}|key-[a-f0-9]{32}\b|xkeysib-[\w-]{40,}")),
     ("service-token", "lin_api_|ntn_|PMAK-|sntrys_|sntryu_|glsa_|glc_|figd_|NRAK-|phx_|AGE-SECRET-KEY-|stlr_",
         Token(r"(?:lin_api_|ntn_|PMAK-|sntry[su]_|glsa_|glc_|figd_|NRAK-|AGE-SECRET-KEY-|stlr_)[\w+/=-]{26,}|phx_[A-Za-z0-9]{40,}")),
-    ("twilio-key", "SK", Token(r"SK[0-9a-f]{32}\b")),
+    ("twilio-key", "SK0|SK1|SK2|SK3|SK4|SK5|SK6|SK7|SK8|SK9|SKa|SKb|SKc|SKd|SKe|SKf", Token(r"SK[0-9a-f]{32}\b")),
     ("registry-token", "cio", Token(r"cio[A-Za-z0-9]{32}\b")),
     ("api-key", "?key=|&key=", Around(r"[?&]key=([\w-]{20,})")),
     ("cookie", " -b |--cookie ", Around(r#"(?: -b|--cookie) \\?["']?([\w.%-]+=[^\s"'`\\;]{4,}(?:; *[^\s"'`\\;]+)*)"#)),
@@ -79,34 +79,24 @@ const RULES: &[(&str, &str, Check)] = &[
     ("private-key", "PRIVATE KEY", PrivateKey),
 ];
 
-struct Openings {
-    search: AhoCorasick,
-    rule_of: Vec<usize>,
-}
-
 static OPENINGS: LazyLock<Openings> = LazyLock::new(|| {
-    let literals = RULES.iter().enumerate().flat_map(|(rule, each)| each.1.split('|').map(move |text| (text, rule)));
-    let (literals, rule_of): (Vec<&str>, _) = literals.unzip();
-    let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).prefilter(false);
-    Openings { search: builder.build(literals).expect("the literals are few and short"), rule_of }
+    Openings::new(RULES.iter().enumerate().flat_map(|(rule, each)| each.1.split('|').map(move |text| (text, rule))))
 });
 
 pub(crate) fn find(text: &str, found: &mut Vec<Found>) {
     let mut covered = 0;
-    for opening in OPENINGS.search.find_overlapping_iter(text) {
-        if opening.start() < covered {
-            continue;
+    OPENINGS.each_in(text.as_bytes(), |opening, rule| {
+        if opening.start < covered {
+            return;
         }
-        let rule = OPENINGS.rule_of[opening.pattern().as_usize()];
-        if let Some(secret) = secret_at(text, opening.range(), rule) {
+        if let Some(secret) = secret_at(text, opening.clone(), rule) {
             // Text between an opening and its secret may hold another secret, but the secret itself is done.
-            if secret.start <= opening.end() + 4 {
+            if secret.start <= opening.end + 4 {
                 covered = secret.end;
             }
             found.push((text.floor_char_boundary(secret.start)..text.ceil_char_boundary(secret.end), RULES[rule].0));
         }
-    }
+    });
 }
 
 fn secret_at(text: &str, opening: Range<usize>, rule: usize) -> Option<Range<usize>> {

@@ -77,6 +77,10 @@ pub fn glance(line: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Tri
     if before.ends_with(b"\"data\":") {
         return progress(before, Skim(payload), needs);
     }
+    // Most attachments are context, which only usage and text need.
+    if before.ends_with(b"\"attachment\":") && !needs.usage && !notes.is_fresh() && !outline.has_more {
+        return (Skim(payload).seek("type")?.string()? != b"queued_command").then_some(Triage::Done);
+    }
     head.value()?;
     let is_main = head.0.starts_with(b",\"isSidechain\":false");
     (is_main || head.0.starts_with(b",\"isSidechain\":true")).then_some(())?;

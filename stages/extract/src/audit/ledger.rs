@@ -43,25 +43,37 @@ pub fn settle(mut streams: Vec<Extracted<Rows>>, period: Period) -> Vec<Conversa
         }
         // For each response: how many of this conversation's own, from it to the next compaction, are in the main context.
         let mut carried = Vec::with_capacity(rows.responses.len());
-        conversations[position].responses.reserve_exact(rows.responses.len());
-        for mut response in rows.responses {
+        // Sifted in place: a second copy of every response would cost more than the rest of the audit.
+        let mut responses = std::mem::take(&mut conversations[position].responses);
+        let mut kept = responses.len();
+        if kept == 0 {
+            responses = rows.responses
+        } else {
+            responses.extend(rows.responses)
+        }
+        for at in kept..responses.len() {
+            let (earlier, [response, ..]) = responses.split_at_mut(at) else { break };
             let known = copies.aliases(stream, response.id).find_map(|id| owners.get(&id).copied());
             let is_own = known.is_none() && period.holds(response.time.or(started));
             response.chain = Some(response.chain).filter(|chain| !chain.is_unset()).or(subagent).unwrap_or_default();
             carried.push((response.era, u64::from(is_own && response.chain.is_unset())));
-            conversations[position].is_continued |= !is_own && conversations[position].responses.is_empty();
+            conversations[position].is_continued |= !is_own && kept == 0;
             match known {
-                Some(Some((owner, at))) => {
-                    conversations[owner as usize].responses[at as usize].usage.absorb(&response.usage)
+                Some(Some((owner, first))) => {
+                    let held =
+                        if owner as usize == position { earlier } else { &mut conversations[owner as usize].responses };
+                    held[first as usize].usage.absorb(&response.usage)
                 }
                 Some(None) => {}
-                None => {
-                    let responses = &mut conversations[position].responses;
-                    owners.insert(response.id, is_own.then_some((position as u32, responses.len() as u32)));
-                    responses.extend(is_own.then_some(response));
-                }
+                None => _ = owners.insert(response.id, is_own.then_some((position as u32, kept as u32))),
+            }
+            if is_own {
+                responses.swap(kept, at);
+                kept += 1;
             }
         }
+        responses.truncate(kept);
+        conversations[position].responses = responses;
         for at in (1..carried.len()).rev() {
             carried[at - 1].1 += if carried[at].0 == carried[at - 1].0 { carried[at].1 } else { 0 };
         }

@@ -15,6 +15,7 @@ pub use summary::{SessionEntry, Tokens, Verdict};
 pub use trends::{Point, Trend, Trends};
 pub use window::{WindowSource, Windows};
 
+use rayon::prelude::*;
 use serde::Serialize;
 use stillroom_model::{Extracted, Period};
 
@@ -58,9 +59,10 @@ pub struct Auditor {
 impl Auditor {
     pub fn audit(&self, streams: Vec<Extracted<rows::Rows>>, on_disk: InstructionFiles) -> Audit {
         let conversations = ledger::settle(streams, self.period);
-        let mut sessions: Vec<SessionEntry> =
-            conversations.iter().map(|conversation| self.summarise(conversation)).collect();
-        let findings = findings::find(&conversations, on_disk);
+        let summarise = || conversations.par_iter().map(|conversation| self.summarise(conversation)).collect();
+        let (findings, mut sessions): (_, Vec<SessionEntry>) =
+            rayon::join(|| findings::find(&conversations, on_disk), summarise);
+        rayon::spawn(|| drop(conversations));
         sessions.sort_by(|a, b| b.peak_share.total_cmp(&a.peak_share).then_with(|| a.id.cmp(&b.id)));
         let mut totals = Totals { sessions: sessions.len(), ..Totals::default() };
         for session in &sessions {

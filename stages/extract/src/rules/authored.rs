@@ -30,13 +30,13 @@ pub fn lines(prompt: &str) -> Vec<(&str, bool)> {
             |index| if is_output { is_remark(index) } else { is_own(index) && list_item(lines[*index]).is_none() },
         )
         .count();
-    let closing = (0..lines.len()).rev().take(REMARK_LINES).take_while(is_remark).count();
+    let closing = (0..lines.len()).rev().take(if is_output { REMARK_LINES } else { 0 }).take_while(is_remark).count();
     let keep = |index: usize| {
         let line = lines[index];
         let is_between = index >= opening && index < lines.len() - closing;
         // Between two pastes, only a line that speaks to the agent is the person's.
         let is_kept = if is_output {
-            !is_between || is_remark(&index) && is_addressed(line)
+            !is_between || is_own(&index) && is_addressed(line) && is_prose(line)
         } else {
             is_own(&index) || line.starts_with('#') && !is_document
         };
@@ -77,14 +77,14 @@ fn outside_fences(prompt: &str) -> Vec<&str> {
 /// Whether a line has the small words that sentences have and output lacks.
 fn is_prose(line: &str) -> bool {
     let words = Words::of(line);
-    (0..words.len()).filter(|&index| words.is_filler(index) || words.is_unspaced(index) || words.negates(index)).count()
-        >= (words.len() / 5).max(1)
+    let mut small =
+        (0..words.len()).filter(|&index| words.is_filler(index) || words.is_unspaced(index) || words.negates(index));
+    small.nth((words.len() / 5).saturating_sub(1)).is_some()
 }
 
 fn is_addressed(line: &str) -> bool {
-    let words = Words::of(line);
     line.starts_with(char::is_lowercase)
-        && words.iter().take(4).any(|word| matches!(word, "i" | "we" | "you" | "lets" | "please" | "dont"))
+        && Words::of(line).iter().take(4).any(|word| matches!(word, "i" | "we" | "you" | "lets" | "please" | "dont"))
 }
 
 /// Whether a line is code, a log, a table or a quotation.

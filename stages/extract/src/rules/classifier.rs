@@ -1,7 +1,7 @@
 //! A linear model over hashed word features: how likely a clause is a standing rule, and on which topic.
 //!
-//! `examples/train.rs` builds its weights. The file holds a row for each bucket, then the topics' ids, one a line.
-//! A row is the rule weight, then pairs of a topic's number and its weight.
+//! `examples/train.rs` builds its weights. The file holds each bucket's rule weight, then each bucket's row, then the
+//! topics' ids, one a line. A row is pairs of a topic's number and its weight.
 
 use std::sync::LazyLock;
 use stillroom_model::Id;
@@ -9,7 +9,7 @@ use stillroom_model::words::Words;
 
 pub const BUCKETS: usize = 1 << 18;
 pub const TOPICS_PER_BUCKET: usize = 3;
-pub const ROW: usize = 1 + 2 * TOPICS_PER_BUCKET;
+const ROW: usize = 2 * TOPICS_PER_BUCKET;
 /// A stored weight is this many times the real one.
 pub const SCALE: f32 = 16.0;
 /// The log-odds of each topic before any word is seen.
@@ -18,12 +18,6 @@ pub const TOPIC_BIAS: f32 = -7.0;
 pub const RULE_BIAS: f32 = -2.0;
 
 pub(super) static WEIGHTS: &[u8] = include_bytes!("../../data/classifier.bin");
-
-pub struct Opinion {
-    pub rule: f32,
-    /// The likeliest topic and its probability.
-    pub topic: (&'static str, f32),
-}
 
 /// The buckets that a clause falls into.
 pub fn features(text: &str, words: &Words) -> Vec<u32> {
@@ -52,26 +46,27 @@ pub fn feature_value(count: usize) -> f32 {
     (20.0 / (count as f32 + 20.0)).sqrt()
 }
 
-pub fn judge(text: &str, words: &Words) -> Opinion {
-    static TOPICS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-        std::str::from_utf8(&WEIGHTS[BUCKETS * ROW..]).unwrap_or_default().lines().filter(|id| !id.is_empty()).collect()
-    });
-    let features = features(text, words);
-    let (mut rule, mut topics) = (0, [0i32; 256]);
-    for &bucket in &features {
-        let row = &WEIGHTS[bucket as usize * ROW..][..ROW];
-        rule += i32::from(row[0] as i8);
-        row[1..].chunks_exact(2).for_each(|pair| topics[usize::from(pair[0])] += i32::from(pair[1] as i8));
+/// The probability that a clause with these features is a rule.
+pub fn rule(features: &[u32]) -> f32 {
+    let sum: i32 = features.iter().map(|&bucket| i32::from(WEIGHTS[bucket as usize] as i8)).sum();
+    1.0 / (1.0 + (-RULE_BIAS - sum as f32 * feature_value(features.len()) / SCALE).exp())
+}
+
+/// The likeliest topic and its probability.
+pub fn topic(features: &[u32]) -> (&'static str, f32) {
+    static TOPICS: LazyLock<Vec<&str>> =
+        LazyLock::new(|| std::str::from_utf8(&WEIGHTS[BUCKETS * (1 + ROW)..]).unwrap_or_default().lines().collect());
+    let mut sums = [0i32; 256];
+    for &bucket in features {
+        let row = &WEIGHTS[BUCKETS + bucket as usize * ROW..][..ROW];
+        row.chunks_exact(2).for_each(|pair| sums[usize::from(pair[0])] += i32::from(pair[1] as i8));
     }
-    let unit = feature_value(features.len()) / SCALE;
+    let (sums, unit) = (&sums[..TOPICS.len()], feature_value(features.len()) / SCALE);
     let odds = |sum: i32| (sum as f32 * unit + TOPIC_BIAS).min(60.0).exp();
-    let sums = &topics[..TOPICS.len()];
-    let (best, &top) = sums.iter().enumerate().max_by_key(|(_, sum)| **sum).unwrap_or((0, &0));
+    let top = sums.iter().copied().max().unwrap_or(0);
     // Most clauses are plainly on no topic, and need no sum over all of them.
-    let probability =
-        if odds(top) < 0.1 { 0.0 } else { odds(top) / (1.0 + sums.iter().copied().map(odds).sum::<f32>()) };
-    Opinion {
-        rule: 1.0 / (1.0 + (-RULE_BIAS - rule as f32 * unit).exp()),
-        topic: (TOPICS.get(best).copied().unwrap_or_default(), probability),
+    match (odds(top) >= 0.5).then(|| sums.iter().rposition(|&sum| sum == top)).flatten() {
+        Some(best) => (TOPICS[best], odds(top) / (1.0 + sums.iter().copied().map(odds).sum::<f32>())),
+        None => ("", 0.0),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::authored;
 use std::borrow::Cow;
+use std::sync::LazyLock;
 use stillroom_model::words::{Words, is_unspaced};
 
 /// Longer than anyone's rule.
@@ -27,7 +28,10 @@ pub fn cut(prompt: &str) -> Vec<Clause<'_>> {
         let item = list_item(line);
         let mut text = item.unwrap_or(line);
         if item.is_none() {
-            let last = sentences(line).last().unwrap_or(line);
+            let may_lead = line.trim_end_matches(['*', '_', ' ']).ends_with([':', '：'])
+                || line.starts_with(['#', '*', '_'])
+                || line.ends_with(['*', '_']);
+            let last = if may_lead { sentences(line).last().unwrap_or(line) } else { "" };
             lead_in = governing_words(last);
             text = lead_in.and_then(|_| line.strip_suffix(last)).unwrap_or(text);
         }
@@ -110,6 +114,7 @@ pub fn sentences(line: &str) -> impl Iterator<Item = &str> {
 
 /// Splits "fix the menu, and never touch the generated files" in two.
 fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
+    static OPENINGS: LazyLock<Vec<&str>> = LazyLock::new(|| NEW_INSTRUCTION.split('|').collect());
     let is_long = sentence.len() > LONG_SENTENCE;
     // What follows a condition or a prohibition may depend on it.
     let is_bound = ["if ", "when", "before ", "after ", "unless ", "once ", "for ", "in "]
@@ -120,6 +125,13 @@ fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
         sentence.char_indices().filter(|&(_, c)| matches!(c, ',' | ' ' | '，') && sentence.len() <= 4 * LONGEST_CLAUSE)
     {
         let rest = &sentence[at..];
+        // Most spaces start no joint.
+        if c == ' '
+            && !rest.starts_with(" and ")
+            && rest.as_bytes().get(1).is_none_or(|&next| next.is_ascii() && next != b'-')
+        {
+            continue;
+        }
         let joint = JOINTS
             .into_iter()
             .chain([", ", "，", ",", " "])
@@ -132,13 +144,10 @@ fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
             continue;
         }
         let instructs = is_next_point
-            || NEW_INSTRUCTION
-                .split('|')
-                .any(|word| starts_with(after, word) && !(word == "use " && joint != ", and "));
+            || OPENINGS.iter().any(|&word| starts_with(after, word) && !(word == "use " && joint != ", and "));
         let is_weak = matches!(joint, ", " | " and " | "，" | ",");
         let is_long_unspaced = c != ' ' && is_long && at >= start + 45 && after.starts_with(is_unspaced);
-        let continues_rule =
-            joint == ", " && NEW_INSTRUCTION.split('|').any(|word| starts_with(&sentence[start..], word));
+        let continues_rule = joint == ", " && OPENINGS.iter().any(|word| starts_with(&sentence[start..], word));
         if after.len() >= 12 && !is_bound && !continues_rule && (instructs || is_long && !is_weak || is_long_unspaced) {
             emit(&sentence[start..at]);
             start = at + joint.len();

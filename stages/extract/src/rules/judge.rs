@@ -8,7 +8,7 @@ use stillroom_model::words::{WordSet, Words};
 
 /// A guess from the classifier alone must be this sure to count toward a topic.
 const SURE_GUESS: f32 = 0.8;
-const PLAINLY_NO_RULE: f32 = 0.06;
+const PLAINLY_NO_RULE: f32 = 0.12;
 /// The log-odds against a clause with brackets or a colon, which mostly explains or quotes.
 const ASIDE: f32 = 0.7;
 const FAIR_GUESS: f32 = 0.4;
@@ -40,78 +40,35 @@ pub struct Judgement {
     pub about: Vec<About>,
 }
 
-impl About {
-    fn likely(self) -> Self {
-        if let Self::Topic(topic) = self { Self::LikelyTopic(topic) } else { self }
-    }
-}
-
 impl Catalogue {
     /// `setting` is what the clause's place in its prompt adds to the log-odds of a rule.
     pub fn judge(&self, text: &str, setting: f32) -> Judgement {
         let words = Words::of(text);
-        let opinion = classifier::judge(text, &words);
+        let features = classifier::features(text, &words);
+        let (alone, shift) =
+            (classifier::rule(&features), setting - if text.contains(['(', ':']) { ASIDE } else { 0.0 });
+        let in_context = alone / (alone + (1.0 - alone) * (-shift).exp());
         // Most clauses are plainly no rule, and the catalogue is the costly part. A user's own topic is unknown to the classifier.
-        if opinion.rule < PLAINLY_NO_RULE && words.len() > 8 && !self.is_extended {
-            return Judgement { score: opinion.rule, lasting: false, about: Vec::new() };
+        let is_hopeless = words.len() > 6 && (alone < PLAINLY_NO_RULE || in_context < PLAINLY_NO_RULE && alone < 0.6);
+        if is_hopeless && !self.is_extended {
+            return Judgement { score: alone.min(in_context), lasting: false, about: Vec::new() };
         }
         let search = self.phrases.search(&words);
-        let shift = setting - if text.contains(['(', ':']) { ASIDE } else { 0.0 };
-        let in_context = opinion.rule / (opinion.rule + (1.0 - opinion.rule) * (-shift).exp());
-        let is_allowed = |topic: u16| !search.has_any(&self.topics[usize::from(topic)].unless);
-        let matching = |wanted: fn(&Meaning) -> Option<u16>| {
-            let found = search.possible.iter().filter_map(|&pattern| {
-                wanted(self.meanings.get(&pattern)?).filter(|_| search.find(pattern, true).is_some())
-            });
-            let mut topics: Vec<u16> = found.collect();
-            topics.sort();
-            topics.dedup();
-            topics.retain(|&topic| is_allowed(topic));
-            topics
-        };
-        let mut about: Vec<About> =
-            matching(|meaning| if let Meaning::Topic(topic) = meaning { Some(*topic) } else { None })
-                .into_iter()
-                .map(About::Topic)
-                .collect();
+        let topics =
+            self.matching(&search, |meaning| if let Meaning::Topic(topic) = meaning { Some(*topic) } else { None });
         if search.has_any(&self.cues.passing) {
             // "Don't commit yet" makes no rule, but adds to one.
             return Judgement {
                 score: in_context.min(0.25),
                 lasting: false,
-                about: about.into_iter().map(About::likely).collect(),
+                about: topics.into_iter().map(About::LikelyTopic).collect(),
             };
         }
-        if about.is_empty() {
-            let mut hinted = matching(|meaning| if let Meaning::Hint(topic) = meaning { Some(*topic) } else { None });
-            let guess = self
-                .topics
-                .iter()
-                .position(|known| opinion.topic.1 >= FAIR_GUESS && known.topic.id == opinion.topic.0)
-                .map(|topic| topic as u16);
-            // Hints and the classifier know a clause's subject far better than whether it is for or against.
-            let forbids =
-                (0..words.len()).any(|index| index < 3 && words.negates(index) || words.denies_backwards(index));
-            let demands = words.iter().take(3).any(|word| DEMANDS.contains(word))
-                && !(0..words.len()).any(|index| words.negates(index));
-            let objects = !demands
-                && (words.is_foreign()
-                    || words.iter().any(|word| OBJECTIONS.contains(word))
-                    || (0..words.len()).any(|index| words.negates(index)));
-            let is_ban = |topic: u16| self.topics[usize::from(topic)].topic.is_ban();
-            hinted.retain(|&topic| objects || !is_ban(topic));
-            about = match guess.filter(|&topic| if is_ban(topic) { objects } else { !forbids }) {
-                // A hint and the classifier are two witnesses.
-                Some(topic) if hinted.contains(&topic) => vec![About::Topic(topic)],
-                Some(topic) if forbids && opinion.topic.1 >= CERTAIN_GUESS && is_allowed(topic) => {
-                    vec![About::Topic(topic)]
-                }
-                Some(topic) if hinted.is_empty() && opinion.topic.1 >= SURE_GUESS && is_allowed(topic) => {
-                    vec![About::LikelyTopic(topic)]
-                }
-                _ => hinted.into_iter().map(About::LikelyTopic).collect(),
-            };
-        }
+        let mut about = if topics.is_empty() {
+            self.guessed(&search, &features)
+        } else {
+            topics.into_iter().map(About::Topic).collect()
+        };
         let choices = self.tool_choices(text, &search);
         let is_choice = choices.iter().any(|choice| !matches!(choice, About::Stack(_)));
         if is_choice {
@@ -128,13 +85,60 @@ impl Catalogue {
         };
         // Chatter is short too, so only a known subject gains from its setting.
         let score = if least > 0.0 {
-            opinion.rule.max(least)
+            alone.max(least)
         } else if about.is_empty() {
-            in_context.min(opinion.rule)
+            in_context.min(alone)
         } else {
             in_context
         };
         Judgement { score, lasting: lasting.is_some(), about }
+    }
+
+    /// The topics that have a pattern of the `wanted` kind in the clause, and no exception.
+    fn matching(&self, search: &Search, wanted: fn(&Meaning) -> Option<u16>) -> Vec<u16> {
+        let found = search.possible.iter().filter_map(|&pattern| {
+            wanted(self.meanings.get(&pattern)?).filter(|_| search.find(pattern, true).is_some())
+        });
+        let mut topics: Vec<u16> = found.collect();
+        topics.sort();
+        topics.dedup();
+        topics.retain(|&topic| self.allows(search, topic));
+        topics
+    }
+
+    fn allows(&self, search: &Search, topic: u16) -> bool {
+        !search.has_any(&self.topics[usize::from(topic)].unless)
+    }
+
+    /// What hints and the classifier make of a clause that no pattern matches.
+    fn guessed(&self, search: &Search, features: &[u32]) -> Vec<About> {
+        let mut hinted =
+            self.matching(search, |meaning| if let Meaning::Hint(topic) = meaning { Some(*topic) } else { None });
+        let (words, (id, sureness)) = (search.words, classifier::topic(features));
+        let guess =
+            (sureness >= FAIR_GUESS).then(|| self.topics.iter().position(|known| known.topic.id == id)).flatten();
+        if hinted.is_empty() && guess.is_none() {
+            return Vec::new();
+        }
+        // Both know a clause's subject far better than whether it is for or against.
+        let denies = (0..words.len()).any(|index| words.negates(index));
+        let forbids = (0..words.len()).any(|index| index < 3 && words.negates(index) || words.denies_backwards(index));
+        let demands = !denies && words.iter().take(3).any(|word| DEMANDS.contains(word));
+        let objects =
+            || denies || !demands && (words.iter().any(|word| OBJECTIONS.contains(word)) || words.is_foreign());
+        let is_ban = |topic: u16| self.topics[usize::from(topic)].topic.is_ban();
+        hinted.retain(|&topic| !is_ban(topic) || objects());
+        match guess.map(|topic| topic as u16).filter(|&topic| if is_ban(topic) { objects() } else { !forbids }) {
+            // A hint and the classifier are two witnesses.
+            Some(topic) if hinted.contains(&topic) => vec![About::Topic(topic)],
+            Some(topic) if forbids && sureness >= CERTAIN_GUESS && self.allows(search, topic) => {
+                vec![About::Topic(topic)]
+            }
+            Some(topic) if hinted.is_empty() && sureness >= SURE_GUESS && self.allows(search, topic) => {
+                vec![About::LikelyTopic(topic)]
+            }
+            _ => hinted.into_iter().map(About::LikelyTopic).collect(),
+        }
     }
 
     /// The tools that a clause names, in order, each with whether it is spoken against.
