@@ -164,3 +164,12 @@ fn the_server_takes_only_a_valid_tale_of_bounded_size_from_a_key() {
     assert_eq!(post("wrong", tale.len(), &tale), 401);
     assert_eq!(post(&key, tale.len(), &tale), 201);
 }
+
+#[test]
+fn a_database_of_version_1_still_serves_its_tales() {
+    let sandbox = Sandbox::new();
+    let database = rusqlite::Connection::open(sandbox.write("~/data/distill.sqlite", "")).unwrap();
+    database.execute_batch(include_str!("stored/v1/server.sql")).unwrap();
+    let id: String = database.query_row("SELECT id FROM tales", [], |row| row.get(0)).unwrap();
+    assert!(Server::start(&sandbox, "127.0.0.1:0").view(&id).1.contains("Added the flag."));
+}

@@ -98,9 +98,23 @@ pub fn sort(text: &str, via: Via, needs: &Needs, emit: &mut dyn FnMut(Body)) {
             emit(Body::context(ContextKind::Injected, "editor context", &typed.replacen(words, "", 1), needs));
         }
         if !words.is_empty() {
-            emit(Body::Prompt { text: words.into(), via });
+            emit(Body::Prompt { text: as_pasted(words), via });
         }
     }
+}
+
+/// Editors turn a pasted address into a Markdown link to itself.
+fn as_pasted(text: &str) -> String {
+    let (mut pasted, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some((before, link)) =
+        memchr::memmem::find(rest.as_bytes(), b"[http").map(|at| (&rest[..at], &rest[at + 1..]))
+    {
+        let (address, after) = link.split_at(link.find([']', '[', ' ']).unwrap_or(link.len()));
+        let after_link = after.strip_prefix("](").and_then(|after| after.strip_prefix(address)?.strip_prefix(')'));
+        pasted.extend([before, if after_link.is_some() { "" } else { "[" }, address]);
+        rest = after_link.unwrap_or(after);
+    }
+    pasted + rest
 }
 
 /// Like [`sort`], for logs that keep a slash or shell command as it was typed.

@@ -2,7 +2,7 @@
 
 use super::ledger::Conversation;
 use super::rows::LoadKind;
-use super::{BYTES_PER_TOKEN, InstructionFiles};
+use super::{BYTES_PER_TOKEN, InstructionFiles, LARGEST_FLOOR};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use stillroom_model::Time;
@@ -119,7 +119,7 @@ pub fn find(conversations: &[Conversation], on_disk: InstructionFiles) -> Vec<Fi
         conversations.iter().filter_map(|each| Some((&*each.session.agent, each.session.cwd.as_deref()?))).collect();
     let files: HashMap<_, _> =
         folders.into_iter().map(|(agent, folder)| ((agent, folder), on_disk(agent, folder))).collect();
-    let (mut cases, mut is_used) = (Cases::default(), HashMap::default());
+    let (mut cases, mut is_used, mut floors) = (Cases::default(), HashMap::default(), Vec::new());
     for conversation in conversations {
         let (id, project) = (&*conversation.session.id, &*conversation.project);
         let main: Vec<_> =
@@ -160,7 +160,7 @@ pub fn find(conversations: &[Conversation], on_disk: InstructionFiles) -> Vec<Fi
                 .min()
                 .unwrap_or(0)
                 .min(first.usage.context.saturating_sub(opening.sum()));
-            cases.add(Kind::Floor, project, id, floor, floor.saturating_sub(LEAN_FLOOR) * main.len() as u64);
+            floors.push((project, floor, id, main.len() as u64));
         }
         for pair in main
             .windows(2)
@@ -172,6 +172,16 @@ pub fn find(conversations: &[Conversation], on_disk: InstructionFiles) -> Vec<Fi
             if was_idle && missed * 2 > pair[0].usage.context {
                 cases.add(Kind::Idle, project, id, missed, missed);
             }
+        }
+    }
+
+    // A session that starts far above its project's usual floor carries history from one that is not on disk.
+    floors.retain(|floor| floor.1 <= LARGEST_FLOOR);
+    floors.sort();
+    for of_project in floors.chunk_by(|a, b| a.0 == b.0) {
+        let usual = of_project[(of_project.len() - 1) / 2].1;
+        for &(project, floor, id, responses) in of_project.iter().filter(|floor| floor.1 <= 2 * usual) {
+            cases.add(Kind::Floor, project, id, floor, floor.saturating_sub(LEAN_FLOOR) * responses);
         }
     }
 

@@ -21,6 +21,8 @@ use stillroom_model::{Extracted, Period};
 
 /// Text in transcripts runs at about this many bytes a token.
 pub const BYTES_PER_TOKEN: f64 = 2.8;
+/// No system prompt and tool list is larger. More than this at the start is inherited history.
+pub const LARGEST_FLOOR: u64 = 100_000;
 
 #[derive(Serialize)]
 pub struct Audit {

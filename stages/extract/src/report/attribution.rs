@@ -2,7 +2,7 @@
 
 use super::Moment;
 use super::items::{Category, Item, Response};
-use crate::audit::BYTES_PER_TOKEN;
+use crate::audit::{BYTES_PER_TOKEN, LARGEST_FLOOR};
 
 /// Hardly any text is denser than this. Growth beyond it is not the item's doing.
 const DENSEST_BYTES_PER_TOKEN: f64 = 1.8;
@@ -11,8 +11,6 @@ const WRAPPING: f64 = 20.0;
 const MOST_WRAPPING: f64 = 60.0;
 const IMAGE: f64 = 1_600.0;
 const LARGEST_IMAGE: f64 = 4_800.0;
-/// No system prompt and tool list is larger. More than this at the start is inherited history.
-const LARGEST_FLOOR: u64 = 100_000;
 
 type Parts = [u64; Category::ALL.len()];
 

@@ -1,6 +1,5 @@
 //! Which lines of a prompt the person wrote, as opposed to pasted.
 
-use super::clauses::list_item;
 use stillroom_model::words::Words;
 
 /// How many lines before and after a paste may be the person's remarks on it.
@@ -56,6 +55,13 @@ pub fn typed_text(prompt: &str) -> String {
         1 if kept.is_empty() && prompt.len() < 400 => prompt.into(),
         _ => format!("{} [{} left out]", kept.join("\n"), stillroom_model::text::plural(left_out, "pasted line")),
     }
+}
+
+pub fn list_item(line: &str) -> Option<&str> {
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let marks: &[&str] =
+        if numbered.len() < line.len() { &[". ", ") ", "、"] } else { &["- ", "* ", "• ", "+ ", "・"] };
+    marks.iter().find_map(|mark| numbered.strip_prefix(mark)).map(|item| item.trim_start_matches("[ ] ").trim())
 }
 
 fn outside_fences(prompt: &str) -> Vec<&str> {

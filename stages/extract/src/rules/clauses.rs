@@ -1,6 +1,6 @@
 //! Cutting a prompt into clauses.
 
-use super::authored;
+use super::authored::{self, list_item};
 use std::borrow::Cow;
 use std::sync::LazyLock;
 use stillroom_model::words::{Words, is_unspaced};
@@ -51,13 +51,6 @@ pub fn cut(prompt: &str) -> Vec<Clause<'_>> {
         (4..=LONGEST_CLAUSE).contains(&clause.text.len()) && (clause.text.contains(' ') || !clause.text.is_ascii())
     });
     clauses
-}
-
-pub fn list_item(line: &str) -> Option<&str> {
-    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let marks: &[&str] =
-        if numbered.len() < line.len() { &[". ", ") ", "、"] } else { &["- ", "* ", "• ", "+ ", "・"] };
-    marks.iter().find_map(|mark| numbered.strip_prefix(mark)).map(|item| item.trim_start_matches("[ ] ").trim())
 }
 
 /// The words to put before each item of a list that `line` opens, as in "Do NOT:".

@@ -12,7 +12,7 @@ mod rows;
 mod statements;
 mod wording;
 
-pub use authored::typed_text;
+pub use authored::{list_item, typed_text};
 pub use catalogue::{Topic, TopicFile, data_fingerprint};
 pub use notes::statements_in_notes;
 pub use rows::{Rows, RuleFinder};

@@ -56,7 +56,7 @@ pub fn statements_in_notes(
         } else if let Some(named) = section_titled(&title).filter(|_| is_label && title.len() < 24) {
             section = Some(named);
         } else if let Some(section) = section {
-            state(clauses::list_item(line).unwrap_or(line), section, 1.0);
+            state(super::list_item(line).unwrap_or(line), section, 1.0);
         }
     }
     statements

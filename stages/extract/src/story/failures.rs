@@ -1,7 +1,7 @@
 //! Commands that failed, and the later runs that show them fixed.
 
-use super::findings::{changed, commands};
 use super::format::{Command, Failure, Turn};
+use super::steps::{changed, commands};
 use crate::checks;
 use crate::shell;
 use stillroom_model::text::one_line;

@@ -2,6 +2,7 @@
 
 use super::format::{Command, Decision, Ending, Outcome, Report, Turn};
 use super::prose::{sentences, without_links};
+use super::steps::{changed, commands, distinct};
 use crate::checks::{self, Purpose};
 use crate::shell;
 use crate::transcript::Transcript;
@@ -9,28 +10,10 @@ use stillroom_model::text::{one_line, plural};
 use stillroom_model::words::Words;
 use stillroom_model::{Action, Body, Status, Via};
 
-pub(super) fn commands(turns: &[Turn]) -> impl DoubleEndedIterator<Item = (usize, &Command)> {
-    turns.iter().enumerate().flat_map(|(index, turn)| turn.commands.iter().map(move |command| (index, command)))
-}
-
 fn last_test(turns: &[Turn]) -> Option<&Command> {
     commands(turns)
         .map(|(_, command)| command)
         .rfind(|command| command.purpose == Some(Purpose::Test) && command.passed.is_some())
-}
-
-/// The project files changed in a range of steps, each once.
-pub(super) fn changed(turns: &[Turn], after: u32, before: u32) -> Vec<String> {
-    let edits = turns
-        .iter()
-        .flat_map(|turn| &turn.edits)
-        .filter(|edit| edit.in_project && edit.step > after && edit.step < before);
-    distinct(edits.map(|edit| edit.path.clone()))
-}
-
-pub(super) fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = foldhash::HashSet::default();
-    items.filter(|item| seen.insert(item.clone())).collect()
 }
 
 pub fn blind_spots(turns: &[Turn]) -> Vec<String> {

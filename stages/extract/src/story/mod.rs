@@ -8,6 +8,7 @@ mod patch;
 mod prose;
 mod release;
 mod shell_changes;
+mod steps;
 mod turns;
 
 pub use format::*;

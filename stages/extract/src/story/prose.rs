@@ -22,7 +22,17 @@ const CHEERS: [&str; 12] = [
     "you're absolutely right",
 ];
 
-const ASIDES: [&str; 6] = ["here", "now i have", "now i understand", "i now have", "i have a good", "i see"];
+const ASIDES: [&str; 9] = [
+    "let me ",
+    "now let",
+    "now i can",
+    "here",
+    "now i have",
+    "now i understand",
+    "i now have",
+    "i have a good",
+    "i see",
+];
 /// The evidence says these better than the reply can.
 const STATUSES: [&str; 6] =
     ["done and", "done,", "all tests pass", "tests pass", "all checks pass", "everything passes"];
@@ -35,7 +45,7 @@ pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
         .flat_map(str::lines)
         .map(str::trim)
         .filter(|line| !(line.starts_with(['|', '#', '>']) || line.starts_with('<') && line.ends_with('>')));
-    lines.flat_map(|line| crate::rules::clauses::sentences(crate::rules::clauses::list_item(line).unwrap_or(line)))
+    lines.flat_map(|line| crate::rules::clauses::sentences(crate::rules::list_item(line).unwrap_or(line)))
 }
 
 /// `text` with each Markdown link reduced to its label.
@@ -127,7 +137,12 @@ pub fn of_story(story: &Story) -> String {
     let weight = |turn: &&Turn| {
         turn.edits.iter().filter(|edit| edit.in_project).map(|edit| edit.added + edit.removed).sum::<u32>()
     };
-    let main = story.turns.iter().filter(|turn| !turn.reply.is_empty()).rev().max_by_key(weight);
+    let main = story
+        .turns
+        .iter()
+        .filter(|turn| !turn.reply.is_empty())
+        .rev()
+        .max_by_key(|turn| (!turn.interrupted, weight(turn)));
     let changed = if files == 0 {
         "No project file changed".into()
     } else {

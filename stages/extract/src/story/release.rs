@@ -1,7 +1,7 @@
 //! Commits, pushes and pull requests, as far as the commands show them.
 
-use super::findings::{changed, commands, distinct};
 use super::format::{Commit, Git, Turn};
+use super::steps::{changed, commands, distinct};
 use crate::shell;
 use stillroom_model::Status;
 use stillroom_model::text::one_line;
