@@ -174,11 +174,14 @@ impl Generator {
                 let message = json!({ "model": "claude-sonnet-4-5", "id": response, "type": "message", "role": "assistant", "content": [block], "stop_reason": "tool_use", "usage": usage });
                 records.push(record(self, json!({ "message": message, "type": "assistant" }), None));
             }
-            records.push(record(
-                self,
-                json!({ "type": "progress", "data": { "type": "hook_progress", "hookEvent": "PostToolUse" } }),
-                None,
-            ));
+            let progress = if self.random.u8(..8) == 0 {
+                let message = json!({ "model": "claude-haiku-4-5", "id": self.id(), "role": "assistant", "content": [{ "type": "text", "text": self.clause() }], "usage": usage });
+                let nested = json!({ "type": "assistant", "message": message, "uuid": self.id() });
+                json!({ "message": nested, "normalizedMessages": [nested, nested], "type": "agent_progress", "agentId": "a1" })
+            } else {
+                json!({ "type": "hook_progress", "hookEvent": "PostToolUse" })
+            };
+            records.push(record(self, json!({ "type": "progress", "data": progress }), None));
             let message = json!({ "role": "user", "content": [{ "tool_use_id": call, "type": "tool_result", "content": output }] });
             records.push(record(self, json!({ "type": "user", "message": message }), Some(details)));
         }

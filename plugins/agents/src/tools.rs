@@ -95,7 +95,7 @@ fn action(tool: &str, input: Json, needs: &Needs) -> Action {
 
 /// A shell command, unless it only carries a patch.
 pub fn shell(command: String, needs: &Needs) -> Action {
-    let is_patch = needs.commands.is_some() && command.contains("apply_patch") && command.contains("*** Begin Patch");
+    let is_patch = needs.commands && command.contains("apply_patch") && command.contains("*** Begin Patch");
     if is_patch { Action::Edit { edits: patch::envelope(&command) } } else { Action::Shell { command } }
 }
 

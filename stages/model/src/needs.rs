@@ -5,8 +5,8 @@ use crate::{Action, Body};
 /// Prompts, slash commands and interruptions always come. A reader may emit more than was asked for: [`Needs::trim`] drops it.
 #[derive(Clone, Copy, Debug)]
 pub struct Needs {
-    /// Shell commands and the paths of edits, with the results of the commands that this function picks.
-    pub commands: Option<fn(&str) -> bool>,
+    /// Shell commands and the paths of edits, with the results that the extractor awaits.
+    pub commands: bool,
     /// Usage and compactions, and the sizes of results and injected text.
     pub usage: bool,
     /// Everything, with its text.
@@ -16,13 +16,13 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub const PROMPTS: Self = Self { commands: None, usage: false, text: false, edits: false };
+    pub const PROMPTS: Self = Self { commands: false, usage: false, text: false, edits: false };
     pub const USAGE: Self = Self { usage: true, ..Self::PROMPTS };
-    pub const TEXT: Self = Self { commands: Some(|_| true), text: true, ..Self::USAGE };
+    pub const TEXT: Self = Self { commands: true, text: true, ..Self::USAGE };
     pub const EVERYTHING: Self = Self { edits: true, ..Self::TEXT };
 
     pub fn calls(&self) -> bool {
-        self.usage || self.commands.is_some()
+        self.usage || self.commands
     }
 
     /// `text` where it is needed, and otherwise nothing.
@@ -44,11 +44,11 @@ impl Needs {
             _ if self.text => true,
             Body::Prompt { .. } | Body::Interrupt | Body::Slash { .. } => true,
             Body::Call(call) => match call.action {
-                Action::Shell { .. } | Action::Edit { .. } => self.commands.is_some(),
+                Action::Shell { .. } | Action::Edit { .. } => self.commands,
                 _ => self.usage,
             },
             Body::Result(outcome) => {
-                if self.commands.is_none() {
+                if !self.commands {
                     outcome.output = String::new();
                 }
                 self.calls()

@@ -1,5 +1,5 @@
 use foldhash::{HashMap, HashSet};
-use stillroom_model::{Action, Body, Event, Id, Needs, Session};
+use stillroom_model::{Body, Event, Id, Needs, Session};
 use stillroom_redact::{Redacted, Redactor};
 
 /// Where a file's events go once they are redacted.
@@ -8,6 +8,11 @@ pub trait Sink {
 
     /// The session is complete, and its description final.
     fn end(&mut self, session: Session);
+
+    /// Whether the result of the call just seen is wanted, where the needs do not ask for all results.
+    fn awaits(&self, _call: Id) -> bool {
+        false
+    }
 
     /// Whether to read on in a file that holds this one session.
     fn wants(&mut self, _session: &Session) -> bool {
@@ -55,12 +60,6 @@ impl<'a> Out<'a> {
         // A glance at a result does not see its time, and must give what a full parse gives.
         self.session.saw(event.time.filter(|_| self.needs.text || !matches!(event.body, Body::Result(_))));
         match &event.body {
-            Body::Call(call) => {
-                if matches!((&call.action, self.needs.commands), (Action::Shell { command }, Some(wanted)) if wanted(command))
-                {
-                    self.await_result(call.call);
-                }
-            }
             Body::Result(outcome) if !self.awaited.remove(&outcome.call) && !self.needs.usage => return,
             Body::Reply { text, .. } if text.trim().is_empty() => return,
             Body::Usage(usage) if usage.whole_input() + usage.output == 0 && usage.window.is_none() => return,
@@ -70,7 +69,11 @@ impl<'a> Out<'a> {
             if event.id.is_unset() {
                 event.id = self.derive_id(&event.body);
             }
+            let call = if let Body::Call(call) = &event.body { Some(call.call) } else { None };
             self.sink.event(&self.session, self.redactor.event(event));
+            if let Some(call) = call.filter(|&call| self.sink.awaits(call)) {
+                self.await_result(call);
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
-use stillroom_model::{Event, Extracted, Needs, Session};
+use stillroom_model::{Event, Extracted, Id, Needs, Session};
 use stillroom_redact::{Redacted, Redactor};
 
 /// A larger file is split across the cores; smaller ones get a core each.
@@ -25,6 +25,11 @@ pub trait Extractor: Send + Sync {
     fn needs(&self) -> Needs;
     fn add(&self, state: &mut Self::State, event: Redacted<Event>);
     fn finish(&self, state: Self::State) -> Self::Rows;
+
+    /// Whether the result of the call just added is worth reading, where the needs do not ask for all results.
+    fn awaits(&self, _state: &Self::State, _call: Id) -> bool {
+        false
+    }
 }
 
 /// What was read, and what could not be.
@@ -210,6 +215,10 @@ struct Fold<'a, X: Extractor> {
 impl<X: Extractor> Sink for Fold<'_, X> {
     fn event(&mut self, _: &Session, event: Redacted<Event>) {
         self.extractor.add(self.state.get_or_insert_default(), event);
+    }
+
+    fn awaits(&self, call: Id) -> bool {
+        self.state.as_ref().is_some_and(|state| self.extractor.awaits(state, call))
     }
 
     fn end(&mut self, session: Session) {

@@ -168,7 +168,7 @@ fn assistant(message: Json, out: &mut Emitter) {
 }
 
 pub fn is_needed(tool: tools::Kind, needs: &Needs) -> bool {
-    if tool == tools::Kind::Other { needs.usage } else { needs.commands.is_some() }
+    if tool == tools::Kind::Other { needs.usage } else { needs.commands }
 }
 
 pub fn tool_use(block: Json, needs: &Needs) -> Body {

@@ -8,6 +8,7 @@ use super::Note;
 use super::decode::{self, Emitter};
 use crate::tools::{self, Kind};
 use memchr::memmem::{Finder, FinderRev};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::LazyLock;
 use stillroom_model::{Body, Event, Id, Needs, Outcome, Status, Time, Usage};
@@ -18,7 +19,10 @@ const AFTER_REPLY: &[u8] = b",\"type\":\"assistant\",\"uuid\":";
 
 struct Searches {
     object: Finder<'static>,
+    record: Finder<'static>,
     progress: Finder<'static>,
+    history: Finder<'static>,
+    after_history: FinderRev<'static>,
     after_reply: FinderRev<'static>,
     after_content: FinderRev<'static>,
     after_result: FinderRev<'static>,
@@ -26,6 +30,9 @@ struct Searches {
 
 static SEARCH: LazyLock<Searches> = LazyLock::new(|| Searches {
     object: Finder::new(b"{\""),
+    record: Finder::new(b"\"parentUuid\""),
+    history: Finder::new(b",\"normalizedMessages\":[{"),
+    after_history: FinderRev::new(b"],\"type\":\"agent_progress\""),
     progress: Finder::new(b"\"type\":\"progress\""),
     after_reply: FinderRev::new(AFTER_REPLY),
     after_content: FinderRev::new(b"],\"stop_reason\":"),
@@ -45,10 +52,9 @@ struct Outline {
     has_more: bool,
 }
 
-fn outline(line: &[u8]) -> Option<Outline> {
-    let mut objects = SEARCH.object.find_iter(line).skip(1);
-    let mut outline = Outline { payload: objects.next()?, ..Outline::default() };
-    for at in objects {
+fn outline(line: &[u8], payload: usize) -> Option<Outline> {
+    let mut outline = Outline { payload, ..Outline::default() };
+    for at in SEARCH.object.find_iter(&line[payload + 1..]).map(|at| payload + 1 + at) {
         let (before, key) = (&line[..at], &line[at + 2..]);
         outline.block.get_or_insert(at);
         if before.ends_with(b"}") || key.starts_with(b"parentUuid\"") || key.starts_with(b"type\":\"queue-") {
@@ -69,14 +75,14 @@ fn outline(line: &[u8]) -> Option<Outline> {
 
 pub fn glance(line: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Triage> {
     if line.starts_with(b"{\"type\":\"file-history-snapshot\"") {
-        return outline(line).map(|_| Triage::Done);
+        return outline(line, 0).map(|_| Triage::Done);
     }
     let mut head = Skim(line.strip_prefix(b"{\"parentUuid\":")?);
-    let outline = outline(line)?;
-    let (before, payload) = line.split_at(outline.payload);
+    let (before, payload) = line.split_at(1 + SEARCH.object.find(&line[1..])?);
     if before.ends_with(b"\"data\":") {
-        return progress(before, Skim(payload), needs);
+        return progress(line, before, needs, notes);
     }
+    let outline = outline(line, before.len())?;
     // Most attachments are context, which only usage and text need.
     if before.ends_with(b"\"attachment\":") && !needs.usage && !notes.is_fresh() && !outline.has_more {
         return (Skim(payload).seek("type")?.string()? != b"queued_command").then_some(Triage::Done);
@@ -93,8 +99,16 @@ pub fn glance(line: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Tri
 }
 
 /// Of all progress records, only a subagent's messages matter, and for usage only its responses.
-fn progress(head: &[u8], mut data: Skim, needs: &Needs) -> Option<Triage> {
+fn progress(line: &[u8], head: &[u8], needs: &Needs, notes: &mut Notes<Note>) -> Option<Triage> {
     SEARCH.progress.find(head)?;
+    // Some versions repeat the subagent's whole conversation in every record, which can be most of a file.
+    let (mut line, mut data) = (Cow::from(line), Skim(&line[head.len()..]));
+    if let Some(start) = SEARCH.history.find(&line) {
+        let end = start + SEARCH.after_history.rfind(&line[start..])?;
+        SEARCH.record.find(&line[start..end]).is_none().then_some(())?;
+        line = [&line[..start], &line[end + 1..]].concat().into();
+    }
+    outline(&line, head.len())?;
     if !needs.usage {
         return Some(Triage::Done);
     }
@@ -104,7 +118,10 @@ fn progress(head: &[u8], mut data: Skim, needs: &Needs) -> Option<Triage> {
         b"message" => &mut data,
         _ => return None,
     };
-    (!needs.text && message.seek("type")?.string()? == b"user").then_some(Triage::Done)
+    if needs.text || message.seek("type")?.string()? != b"user" {
+        Parser::parse(&line, |record| decode::record(record, needs, notes))?;
+    }
+    Some(Triage::Done)
 }
 
 fn tool_result(

@@ -78,7 +78,7 @@ pub fn decode(item: Json, time: Option<Time>, needs: &Needs) -> Option<Note> {
 /// The shell commands that a JavaScript `exec` call spells out.
 fn script(source: &str, needs: &Needs) -> Action {
     static COMMAND: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"cmd"?: *("(?:[^"\\]|\\.)*")"#).unwrap());
-    let literals = needs.commands.into_iter().flat_map(|_| COMMAND.captures_iter(source));
+    let literals = needs.commands.then(|| COMMAND.captures_iter(source)).into_iter().flatten();
     let commands: Vec<String> = literals.filter_map(|found| serde_json::from_str(&found[1]).ok()).collect();
     if commands.is_empty() {
         Action::Other { summary: needs.keep(source) }

@@ -125,9 +125,10 @@ fn is_pasted(line: &str) -> bool {
             && !matches!(word[0], b'`' | b'@')
             && !word.ends_with(b"...")
     };
-    let is_names = line.as_bytes().split(|&byte| byte == b' ').filter(is_name).map(<[u8]>::len).sum::<usize>() * 2
-        > line.len()
-        && !(line.len() < 160 && is_prose(line));
+    let is_names = || {
+        line.as_bytes().split(|&byte| byte == b' ').filter(is_name).map(<[u8]>::len).sum::<usize>() * 2 > line.len()
+            && !(line.len() < 160 && is_prose(line))
+    };
     // A sentence may name a version or two.
     let is_symbolic = symbols * 6 > letters && !(symbols <= 6 && symbols * 2 <= letters && is_prose(line));
     let is_code = line.ends_with([';', '{']) && line.contains(['(', '='])
@@ -135,8 +136,8 @@ fn is_pasted(line: &str) -> bool {
     is_symbolic
         || is_logged
         || is_drawing
-        || is_names
         || is_code
-        || line.contains("    ")
+        || line.as_bytes().windows(4).any(|bytes| bytes == b"    ")
         || STARTS.iter().any(|start| line.starts_with(start))
+        || is_names()
 }

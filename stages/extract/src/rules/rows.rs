@@ -153,7 +153,7 @@ impl Extractor for RuleFinder {
     type Rows = Rows;
 
     fn needs(&self) -> Needs {
-        Needs { commands: Some(is_worth_learning), ..Needs::PROMPTS }
+        Needs { commands: true, ..Needs::PROMPTS }
     }
 
     fn add(&self, state: &mut State, event: Redacted<Event>) {
@@ -192,9 +192,12 @@ impl Extractor for RuleFinder {
                     let programs = steps.iter().flat_map(|step| [step.program(), checks::invocation(step).0]);
                     let seen: Vec<_> =
                         programs.filter_map(|name| sighting(self.catalogue().by_program.get(name)?, name)).collect();
-                    match checks::checks(&steps) {
-                        found if found.is_empty() => state.rows.tools.extend(seen),
-                        found => _ = state.running.insert(call.call, (id, found, seen)),
+                    let mut found = checks::checks(&steps);
+                    found.retain(|check| is_worth_learning(check) && !state.ran_again(check, time));
+                    if found.is_empty() {
+                        state.rows.tools.extend(seen);
+                    } else {
+                        state.running.insert(call.call, (id, found, seen));
                     }
                 }
                 _ => {}
@@ -221,6 +224,10 @@ impl Extractor for RuleFinder {
         }
     }
 
+    fn awaits(&self, state: &State, call: Id) -> bool {
+        state.running.contains_key(&call)
+    }
+
     fn finish(&self, mut state: State) -> Rows {
         // Some agents record no results; there a command that was run is the only evidence.
         let mut unanswered: Vec<Sighting> = state.running.into_values().flat_map(|running| running.2).collect();
@@ -230,7 +237,17 @@ impl Extractor for RuleFinder {
     }
 }
 
+fn key_of(check: &Check, replaced: &str) -> Id {
+    Id::of(&check.command).and(check.folder.as_deref().unwrap_or_default()).and(replaced)
+}
+
 impl State {
+    /// Notes another run of a check that has passed, whose result would teach nothing, and says whether this is one.
+    fn ran_again(&mut self, check: &Check, time: Option<Time>) -> bool {
+        let known = self.known_runs.get(&key_of(check, "")).filter(|_| self.failed.is_none());
+        known.map(|&known| self.rows.runs[known].time = time).is_some()
+    }
+
     fn record(&mut self, mut run: Run) {
         let launcher = |command: &str| {
             command.split(' ').take_while(|word| !word.contains(['/', '.', '-'])).take(3).collect::<String>()
@@ -240,9 +257,7 @@ impl State {
             !run.check.command.starts_with(&failed.command) && launcher(&failed.command) != launcher(&run.check.command)
         };
         run.replaced = failed.filter(is_other_way).map(|failed| failed.command);
-        let key = Id::of(&run.check.command)
-            .and(run.check.folder.as_deref().unwrap_or_default())
-            .and(run.replaced.as_deref().unwrap_or_default());
+        let key = key_of(&run.check, run.replaced.as_deref().unwrap_or_default());
         match *self.known_runs.entry(key).or_insert(self.rows.runs.len()) {
             known if known < self.rows.runs.len() => self.rows.runs[known].time = run.time,
             _ => self.rows.runs.push(run),
@@ -251,14 +266,9 @@ impl State {
 }
 
 /// A check with a filter or a quoted argument is never written down, so its result need not be read.
-fn is_worth_learning(line: &str) -> bool {
-    shell::steps(line).iter().any(|step| {
-        checks::purpose(step).is_some()
-            && !step
-                .words
-                .iter()
-                .any(|word| word.contains(['"', '\'', '$']) || matches!(*word, "-run" | "-k" | "-t" | "--grep"))
-    })
+fn is_worth_learning(check: &Check) -> bool {
+    !check.command.contains(['"', '\'', '$'])
+        && !check.command.split(' ').any(|word| matches!(word, "-run" | "-k" | "-t" | "--grep"))
 }
 
 fn is_scratch(path: &str) -> bool {
