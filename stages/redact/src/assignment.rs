@@ -14,7 +14,7 @@ pub(crate) enum Strength {
 const ABOUT_A_SECRET: &str = "s count type url uri file path name id ids sid or or_email or_date length len field izer usage limit env \
     endpoint expiry header prefix ref arn var label hint policy dir store kind format pattern regex error mode";
 const NOT_VALUES: &str = "null none nil true false undefined string str text bytes number boolean bool required \
-    optional empty password passwd pass secret token value changeme inherit await async new any self this";
+    optional empty password passwd pass secret token value changeme removed inherit await async new any self this";
 
 /// The secret assigned to the name that holds `keyword`.
 pub(crate) fn value_after(text: &str, keyword: Range<usize>, strength: Strength) -> Option<Range<usize>> {
@@ -107,7 +107,8 @@ fn literal(text: &str) -> Option<(&str, usize)> {
         let line = inside.split('\n').next()?;
         let closing = line.match_indices(quote).find(|(at, _)| !line[..*at].ends_with('\\'));
         let value = closing.map_or_else(|| line.split(' ').next().unwrap_or(line), |(at, _)| &line[..at]);
-        let is_joined = value.starts_with('+') && value.contains(['+', ')', ' ']) && !looks_random(value);
+        let is_joined =
+            value.starts_with('+') && (!looks_random(value) || is_prose(value[1..].trim_end_matches([')', ',', ';'])));
         return (!value.starts_with([' ', ',', ')']) && !is_joined).then_some((value, quote.len()));
     }
     let mut value = text.split(|c: char| c.is_whitespace() || "\"'`\\;<，。".contains(c)).next()?;

@@ -43,6 +43,9 @@ pub struct Topic {
     pub opposite: Option<String>,
     #[serde(default)]
     pub routine: bool,
+    /// `text` says too little, so the person's words are better where they stand alone.
+    #[serde(default)]
+    pub vague: bool,
     pub when: Vec<String>,
     #[serde(default)]
     pub hints: Vec<String>,

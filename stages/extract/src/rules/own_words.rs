@@ -50,9 +50,18 @@ pub fn as_instruction(clause: &str) -> Option<String> {
     }
     let is_question = text.trim_end_matches(['!', ' ']).ends_with(['?', '？', '吗', '呢', 'か']);
     let mut text = text.trim_end_matches(['?', '!', '.', ',', ';', ' ', '。', '！', '，', '；', '哦', '啊', '呀']);
-    for ending in
-        [" please", " pls", " thanks", " from now on", " going forward", " again", " too", " as well", " here"]
-    {
+    for ending in [
+        " I keep telling you",
+        " please",
+        " pls",
+        " thanks",
+        " from now on",
+        " going forward",
+        " again",
+        " too",
+        " as well",
+        " here",
+    ] {
         text = text.strip_suffix(ending).unwrap_or(text).trim_end_matches([',', ' ']);
     }
     let words = Words::of(text);

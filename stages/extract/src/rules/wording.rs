@@ -52,14 +52,13 @@ impl Wording for RuleFinder {
                 };
                 let same = statements.iter().filter(|other| other.text == each.text);
                 let projects = same.clone().map(|other| &other.speaker.project).collect::<foldhash::HashSet<_>>().len();
+                let has_amount = own.iter().any(|term| term.0.contains(char::is_numeric));
                 let is_meant = if general {
                     projects >= 3
                 } else {
-                    each.pattern == Pattern::ExplicitInstruction || same.count() > 1
+                    each.pattern == Pattern::ExplicitInstruction || same.count() > 1 || tool.is_some() && has_amount
                 };
-                is_meant
-                    && (own.len() > 2 || own.iter().any(|term| term.0.contains(char::is_numeric)))
-                    && terms.iter().filter(shares).count() * 2 >= terms.len()
+                is_meant && (own.len() > 2 || has_amount) && terms.iter().filter(shares).count() * 2 >= terms.len()
             })
         };
         let has_particulars = || {
@@ -77,9 +76,14 @@ impl Wording for RuleFinder {
             ("use" | "avoid", Some(tool)) => own_language()
                 .or_else(|| has_particulars().then(verbatim)?)
                 .or_else(|| Some(catalogue.choice(kind, tool, statements))),
-            ("topic", _) => own_language()
-                .or_else(verbatim)
-                .or_else(|| catalogue.topic_line(catalogue.topic(name)?, if general { &[] } else { statements })),
+            ("topic", _) => own_language().or_else(verbatim).or_else(|| {
+                let known = catalogue.topic(name)?;
+                let line = catalogue.topic_line(known, if general { &[] } else { statements })?;
+                if known.topic.vague && line == known.topic.text {
+                    return in_own_words(&|each| !general && own_words::is_directive(&each.text, false)).or(Some(line));
+                }
+                Some(line)
+            }),
             _ => in_own_words(&|each| own_words::is_directive(&each.text, each.score >= 0.8)),
         }
     }
