@@ -36,7 +36,7 @@ compare() {
     read -r seconds ratio < <(jq -r --argjson i "$index" '"\(.results[$i].median) \(.results[0].median / .results[$i].median)"' "$scratch/times.json")
     # shellcheck disable=SC2086
     kilobytes=$(cd "$scratch" && unshare -rn $isolated time -f %M ${commands[index]} 2>&1 >/dev/null </dev/null | tail -1)
-    printf '%7.3f s %5d MB %6.1fx  %s' "$seconds" $((kilobytes / 1000)) "$ratio" "${commands[index]##*/bin/}"
+    printf '%7.3f s %5d MB %6.1fx  %s' "$seconds" $((kilobytes / 1000)) "$ratio" "$(sed -E 's|/[^ ]*/||g' <<<"${commands[index]}")"
     if ((index > 0)) && ! jq -en "$ratio >= ${targets[index - 1]}" >/dev/null; then
       printf '  (below the target of %sx)' "${targets[index - 1]}"
       missed=1

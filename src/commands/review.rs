@@ -60,12 +60,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Some(path) => {
             read_decisions(path, &before.facts).with_context(|| format!("cannot apply {}", path.display()))?
         }
-        None => interview(
-            &rules
-                .filter(|fact| !fact.accepted && fact.confidence >= WORTH_ASKING)
-                .take(arguments.top)
-                .collect::<Vec<_>>(),
-        )?,
+        None => {
+            let mut open: Vec<&Fact> = rules.filter(|fact| !fact.accepted && fact.confidence >= WORTH_ASKING).collect();
+            open.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+            open.truncate(arguments.top);
+            interview(&open)?
+        }
     };
     if decisions.is_empty() {
         note(if before.facts.is_empty() {

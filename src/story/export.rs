@@ -99,7 +99,7 @@ pub fn remaining(story: &Story) -> Vec<String> {
     });
     let git = &story.report.git;
     let uncommitted = (!git.commits.is_empty() && !git.uncommitted.is_empty())
-        .then(|| format!("Changed after the last commit: {}", listed(&git.uncommitted)));
+        .then(|| format!("Not committed: {}", listed(&git.uncommitted)));
     let unanswered = story.turns.last().filter(|turn| turn.reply.is_empty() && !turn.prompt.is_empty());
     todos
         .chain(failing)
@@ -135,7 +135,8 @@ pub fn values(story: &Story, all_files: bool) -> Value {
         story.turns[later..].iter().filter(|turn| turn.edits.iter().any(|edit| all_files || edit.in_project));
     let change = |turn: &Turn| {
         let text = turn.summary.clone().or(Some(gist(&turn.reply))).filter(|text| !text.trim().is_empty());
-        inline(&text.unwrap_or_else(|| request(&turn.prompt)), 400)
+        let asked = || format!("Worked on this request: {}", request(&turn.prompt));
+        inline(&text.unwrap_or_else(asked), 400)
     };
     let turns = story.turns.iter().map(
         |turn| json!({ "request": inline(&request(&turn.prompt), 200), "summary": inline(turn.best_summary(), 500) }),

@@ -144,6 +144,8 @@ impl<'a> Candidate<'a> {
             timestamp: each.time,
         };
         let text = line.clone().unwrap_or_else(|| capitalised(&statements[0].text));
+        // Words that do not stand alone would have to be rewritten first.
+        let confidence = (1.0 - (-self.evidence.max(self.weight)).exp()) * if line.is_some() { 1.0 } else { 0.6 };
         Some(Fact {
             id: self.id,
             pattern: explicit.unwrap_or(statements[0].pattern),
@@ -151,7 +153,7 @@ impl<'a> Candidate<'a> {
             session_count: self.sessions,
             total_sessions,
             last_seen: self.firm().filter_map(|each| each.time).max(),
-            confidence: (f64::from(1.0 - (-self.evidence.max(self.weight)).exp()) * 100.0).round() / 100.0,
+            confidence: (f64::from(confidence) * 100.0).round() / 100.0,
             accepted: self.accepted && line.is_some(),
             dictated: self.is_dictated(),
             reversed: self.reversed,

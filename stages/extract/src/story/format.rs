@@ -229,7 +229,7 @@ pub struct Git {
     pub commits: Vec<Commit>,
     /// A push succeeded after the last commit.
     pub pushed: bool,
-    /// Project files changed after the last commit.
+    /// Project files changed after the last commit, or shown as modified by a later `git status`.
     pub uncommitted: Vec<String>,
     pub pull_requests: Vec<String>,
 }

@@ -7,7 +7,7 @@ use stillroom_model::Status;
 use stillroom_model::text::one_line;
 
 pub fn git(turns: &[Turn]) -> Git {
-    let (mut git, mut last_commit) = (Git::default(), 0);
+    let (mut git, mut last_commit, mut dirty) = (Git::default(), 0, Vec::new());
     for (_, command) in commands(turns).filter(|(_, command)| {
         command.status != Status::Rejected && (command.command.contains("git ") || command.command.contains("gh "))
     }) {
@@ -51,6 +51,11 @@ pub fn git(turns: &[Turn]) -> Git {
                 ["rejected]", "fatal:", "error: failed to push"].iter().any(|sign| command.output.contains(sign));
             git.pushed |= !is_refused && (is_certain(step) || command.output.contains(" -> "));
         }
+        if runs("git", "commit").is_some() || runs("git", "stash").is_some() {
+            dirty.clear();
+        } else if runs("git", "status").is_some() {
+            dirty = command.output.lines().filter_map(modified_file).collect();
+        }
         if runs("gh", "create").is_some() {
             git.pull_requests.extend(
                 command
@@ -64,7 +69,7 @@ pub fn git(turns: &[Turn]) -> Git {
         }
     }
     Git {
-        uncommitted: changed(turns, last_commit, u32::MAX),
+        uncommitted: distinct(changed(turns, last_commit, u32::MAX).into_iter().chain(dirty)),
         pull_requests: distinct(git.pull_requests.drain(..)),
         ..git
     }
@@ -72,4 +77,10 @@ pub fn git(turns: &[Turn]) -> Git {
 
 fn is_hash(word: &str) -> bool {
     word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The tracked file that a line of `git status`, long or short, shows as changed.
+fn modified_file(line: &str) -> Option<String> {
+    let (state, path) = line.trim().split_once(' ')?;
+    matches!(state, "modified:" | "M" | "MM" | "AM").then(|| path.trim().into())
 }
