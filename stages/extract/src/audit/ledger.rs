@@ -45,13 +45,13 @@ pub fn settle(mut streams: Vec<Extracted<Rows>>, period: Period) -> Vec<Conversa
         let mut carried = Vec::with_capacity(rows.responses.len());
         // Sifted in place: a second copy of every response would cost more than the rest of the audit.
         let mut responses = std::mem::take(&mut conversations[position].responses);
-        let mut kept = responses.len();
+        let (first_new, mut kept) = (responses.len(), responses.len());
         if kept == 0 {
             responses = rows.responses
         } else {
             responses.extend(rows.responses)
         }
-        for at in kept..responses.len() {
+        for at in first_new..responses.len() {
             let (earlier, [response, ..]) = responses.split_at_mut(at) else { break };
             let known = copies.aliases(stream, response.id).find_map(|id| owners.get(&id).copied());
             let is_own = known.is_none() && period.holds(response.time.or(started));
