@@ -87,6 +87,7 @@ impl Extractor for Meter {
 
     fn finish(&self, mut state: State) -> Rows {
         state.rows.responses.shrink_to_fit();
+        state.rows.prompts.shrink_to_fit();
         state.rows
     }
 }

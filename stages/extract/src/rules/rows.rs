@@ -41,7 +41,7 @@ pub(super) struct Prompt {
     pub text: Id,
     /// It came right after the person stopped or refused the agent.
     pub corrects: bool,
-    pub clauses: Vec<Said>,
+    pub clauses: Box<[Said]>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -130,7 +130,7 @@ impl RuleFinder {
         let is_ignored = |text: &str| {
             !self.ignored.is_empty() && self.ignored.iter().any(|phrase| text.to_lowercase().contains(phrase))
         };
-        let clauses = clauses::cut(prompt);
+        let mut clauses = clauses::cut(prompt);
         // People state rules in short prompts; long ones specify a task.
         let setting = 2.2 - 2.0 * (clauses.len().min(12) as f32).ln();
         let judge = |clause: clauses::Clause| {
@@ -143,7 +143,7 @@ impl RuleFinder {
             })
         };
         // Past this many it is a paste, however it is laid out.
-        clauses.into_iter().take(200).filter_map(judge).collect()
+        clauses.drain(..).take(200).filter_map(judge).collect()
     }
 }
 
@@ -175,7 +175,7 @@ impl Extractor for RuleFinder {
                     time,
                     text: Id::of(&text),
                     corrects,
-                    clauses: self.clauses(&text),
+                    clauses: self.clauses(&text).into_boxed_slice(),
                 });
             }
             Body::Call(call) => match call.action {
@@ -233,6 +233,7 @@ impl Extractor for RuleFinder {
         let mut unanswered: Vec<Sighting> = state.running.into_values().flat_map(|running| running.2).collect();
         unanswered.sort_by_key(|sighting| (sighting.time, sighting.id, sighting.tool));
         state.rows.tools.extend(unanswered);
+        state.rows.prompts.shrink_to_fit();
         state.rows
     }
 }
