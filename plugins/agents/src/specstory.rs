@@ -119,21 +119,16 @@ impl Story {
     fn agent(&mut self, part: &str, out: &mut Out) {
         let is_tool = part.starts_with("data-tool-") || part.starts_with("<details>") || part.starts_with("<think>");
         let is_shell = part.starts_with("```bash") || part.starts_with("data-tool-type=\"shell\"");
-        let edited = is_tool.then(|| part.split("</summary>").next()?.split_once("Edit file: ")).flatten();
         let (action, output) = if let Some((command, rest)) = is_shell.then(|| fenced(part, "```bash\n")).flatten() {
             (Action::Shell { command: command.trim().into() }, fenced(rest, "```\n").map_or("", |found| found.0))
-        } else if let Some((_, path)) = edited {
+        } else if let Some(command) =
+            (tool_name(part) == "run_in_terminal").then(|| parameter(part, "original")).flatten()
+        {
+            (Action::Shell { command }, "")
+        } else if let Some(path) = is_tool.then(|| edited_file(part)).flatten() {
             let diffs = part.split("```diff\n").skip(1).filter(|_| out.needs.edits);
             let hunks = diffs.flat_map(|diff| patch::unified(diff.split("\n```").next().unwrap_or(diff))).collect();
-            (
-                Action::Edit {
-                    edits: vec![Edit {
-                        hunks,
-                        ..Edit::of(path.lines().next().unwrap_or(path).trim(), EditKind::Update)
-                    }],
-                },
-                "",
-            )
+            (Action::Edit { edits: vec![Edit { hunks, ..Edit::of(&path, EditKind::Update) }] }, "")
         } else {
             if !is_tool && !part.is_empty() {
                 out.emit(Event::at(self.time, Body::reply(part, &out.needs)));
@@ -141,10 +136,36 @@ impl Story {
             return;
         };
         self.calls += 1;
-        let (call, tool, status) =
-            if is_shell { (Id(self.calls), "shell", Status::Unknown) } else { (Id(self.calls), "edit", Status::Ok) };
+        let (call, tool, status) = if matches!(action, Action::Shell { .. }) {
+            (Id(self.calls), "shell", Status::Unknown)
+        } else {
+            (Id(self.calls), "edit", Status::Ok)
+        };
         out.emit(Event::at(self.time, Body::Call(Call { call, tool: tool.into(), action, size: 0 })));
         out.emit(Event::at(self.time, Body::Result(tools::outcome(call, status, output.into()))));
+    }
+}
+
+fn tool_name(part: &str) -> &str {
+    let tag = part.lines().next().unwrap_or_default();
+    tag.split_once("data-tool-name=\"").and_then(|(_, rest)| rest.split('"').next()).unwrap_or_default()
+}
+
+/// A string among the JSON parameters that Copilot's tools are shown with.
+fn parameter(part: &str, key: &str) -> Option<String> {
+    let (_, value) = part.split_once(&format!("\"{key}\": "))?;
+    serde_json::Deserializer::from_str(value).into_iter().next()?.ok()
+}
+
+/// Cursor names the file in the summary, Claude Code in the result, and Copilot in the parameters.
+fn edited_file(part: &str) -> Option<String> {
+    let after = |text: &str, label: &str| Some(text.split_once(label)?.1.lines().next()?.trim().to_owned());
+    match tool_name(part) {
+        "Edit" | "MultiEdit" | "Write" => after(part, "\nFile created successfully at: ")
+            .or_else(|| Some(after(part, "\nThe file ")?.split_once(" has been updated")?.0.into()))
+            .map(|path| path.split(" (file state").next().unwrap_or(&path).into()),
+        "copilot_createFile" | "copilot_replaceString" | "copilot_applyPatch" => parameter(part, "file_path"),
+        _ => after(part.split("</summary>").next()?, "Edit file: "),
     }
 }
 

@@ -117,6 +117,8 @@ fn is_pasted(line: &str) -> bool {
     let is_logged = label.is_some_and(|label| {
         label.contains(['.', '"', '/', ':']) || LEVELS.iter().any(|level| label.to_ascii_lowercase().ends_with(level))
     });
+    let is_progress =
+        line.ends_with("...") && first.ends_with("ing") && first.starts_with(char::is_uppercase) && line.len() < 60;
     let is_drawing = line.starts_with(|c| matches!(c, '\u{2190}'..='\u{28ff}' | '\u{1f300}'..='\u{1faff}'));
     let is_name = |word: &&[u8]| {
         let inside = word.split_last().map_or(&[][..], |(_, inside)| inside);
@@ -135,6 +137,7 @@ fn is_pasted(line: &str) -> bool {
         || line.starts_with("from ") && line.contains(" import ");
     is_symbolic
         || is_logged
+        || is_progress
         || is_drawing
         || is_code
         || line.as_bytes().windows(4).any(|bytes| bytes == b"    ")

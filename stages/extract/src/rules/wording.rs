@@ -80,7 +80,10 @@ impl Wording for RuleFinder {
                 let known = catalogue.topic(name)?;
                 let line = catalogue.topic_line(known, if general { &[] } else { statements })?;
                 if known.topic.vague && line == known.topic.text {
-                    return in_own_words(&|each| !general && own_words::is_directive(&each.text, false)).or(Some(line));
+                    return in_own_words(&|each| {
+                        !general && each.text.len() <= 80 && own_words::is_directive(&each.text, false)
+                    })
+                    .or(Some(line));
                 }
                 Some(line)
             }),
