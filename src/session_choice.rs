@@ -42,17 +42,17 @@ impl SessionChoice {
         let mut selection =
             Selection { no_redact: self.no_redact, sharing: request.sharing, ..self.reading.selection()? };
         let (mut named, mut claimed_id) = (self.session.clone(), None);
-        let mut hook = request.from_agent.then(stdin::Hook::default);
-        if named.is_none() && selection.paths.is_empty() && selection.sources.is_empty() {
-            match stdin::peek()? {
-                Piped::Log(source) => selection.sources.push(source),
-                Piped::Hook(given) => hook = Some(given),
-                Piped::Nothing => {}
+        let is_open = named.is_none() && selection.paths.is_empty() && selection.sources.is_empty();
+        let hook = match is_open.then(stdin::peek).transpose()? {
+            Some(Piped::Hook(hook)) => Some(hook),
+            Some(Piped::Nothing) => request.from_agent.then(stdin::Hook::default),
+            Some(Piped::Log(source)) => {
+                selection.sources.push(source);
+                None
             }
-        }
-        if let Some(hook) =
-            hook.filter(|_| named.is_none() && selection.paths.is_empty() && selection.sources.is_empty())
-        {
+            None => None,
+        };
+        if let Some(hook) = hook {
             let environment = Environment::of_process();
             let path = hook.transcript_path.clone().or(environment.get("CURSOR_TRANSCRIPT_PATH").map(PathBuf::from));
             selection.folder = hook.folder();

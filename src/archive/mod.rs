@@ -136,11 +136,12 @@ impl Archive<'_> {
             contents::sections(self.story, self.transcript, from_turn),
         );
         let header = format!("{HEADER}{} -->", serde_json::to_string(header)?);
+        let hide_home = self.home.map(|home| stillroom_redact::home_hider(Some(home)));
         let with_share = |share: usize| -> Result<String> {
             let [session_full, context_updates] =
                 sections.each_ref().map(|parts| parts.iter().map(|part: &Part| part.cut(share)).collect::<Vec<_>>());
             let text = self.templates.render("archive", &json!({ "header": header, "introduction": introduction, "session_full": session_full, "context_updates": context_updates }))?;
-            Ok(self.home.map_or_else(|| text.clone(), |home| stillroom_redact::home_hider(Some(home))(&text)))
+            Ok(hide_home.as_ref().map(|hide| hide(&text)).unwrap_or(text))
         };
         let Some(budget) = self.budget else { return with_share(contents::WHOLE) };
         let shares: Vec<usize> = (0..=contents::WHOLE).collect();

@@ -29,7 +29,7 @@ pub struct Arguments {
     #[arg(long)]
     incremental: bool,
     /// Fit it into this many tokens, keeping the latest state first
-    #[arg(long, value_name = "TOKENS", value_parser = |text: &str| super::audit::tokens(text).map(|tokens| tokens as usize))]
+    #[arg(long, value_name = "TOKENS", value_parser = super::audit::budget)]
     budget: Option<usize>,
     /// Confirm a destination inside a repository, which git must also ignore
     #[arg(long, short)]

@@ -45,7 +45,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     /// The most tokens that the block may take [default: 4000]
-    #[arg(long, value_name = "TOKENS", value_parser = |text: &str| super::audit::tokens(text).map(|tokens| tokens as usize))]
+    #[arg(long, value_name = "TOKENS", value_parser = super::audit::budget)]
     budget: Option<usize>,
     /// Stdin holds notes, not a chat
     #[arg(long, conflicts_with_all = ["project", "all"])]

@@ -78,7 +78,11 @@ enum FailOn {
     Degrading,
 }
 
-pub fn tokens(text: &str) -> Result<u64> {
+pub fn budget(text: &str) -> Result<usize> {
+    tokens(text).map(|tokens| tokens as usize)
+}
+
+fn tokens(text: &str) -> Result<u64> {
     let text = text.to_lowercase().replace([',', '_'], "");
     let scale = if text.ends_with('k') {
         1e3

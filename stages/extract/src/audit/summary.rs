@@ -200,7 +200,6 @@ impl Auditor {
                 output_is_lower_bound: usage.partial,
                 cache_read_tokens: usage.cache_read,
                 cache_write_tokens: usage.cache_write,
-
                 cost_usd,
                 ..Tokens::default()
             });

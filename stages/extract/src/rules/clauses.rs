@@ -2,7 +2,6 @@
 
 use super::authored::{self, list_item};
 use std::borrow::Cow;
-use std::sync::LazyLock;
 use stillroom_model::words::{Words, is_unspaced};
 
 /// Longer than anyone's rule.
@@ -10,9 +9,14 @@ const LONGEST_CLAUSE: usize = 420;
 /// A sentence longer than this is cut at every joint, not only before a new instruction.
 const LONG_SENTENCE: usize = 150;
 const JOINTS: [&str; 8] = [", and ", ", but ", ", also ", ", then ", ", so ", " - ", " — ", " and "];
-const NEW_INSTRUCTION: &str = "always |never |don't |dont |do not |make sure|remember|please |also |ensure |from now on|keep |stop |use |\
-    siempre |nunca |recuerda |no olvides |sempre |lembre|não esqueça |toujours |n'oublie pas |immer |vergiss nicht|ricorda |zawsze |nigdy |pamiętaj|\
-    всегда |никогда |не забудь |别忘|不要|请不要|请注意|注意|记得|记住|以后|务必";
+#[rustfmt::skip]
+const NEW_INSTRUCTION: &[&str] = &[
+    "always ", "never ", "don't ", "dont ", "do not ", "make sure", "remember", "please ",
+    "also ", "ensure ", "from now on", "keep ", "stop ", "use ",
+    "siempre ", "nunca ", "recuerda ", "no olvides ", "sempre ", "lembre", "não esqueça ", "toujours ",
+    "n'oublie pas ", "immer ", "vergiss nicht", "ricorda ", "zawsze ", "nigdy ", "pamiętaj",
+    "всегда ", "никогда ", "не забудь ", "别忘", "不要", "请不要", "请注意", "注意", "记得", "记住", "以后", "务必",
+];
 /// Chinese runs sentences together with commas, and these start the next one.
 const NEXT_POINT: [&str; 5] = ["同时", "另外", "但是", "而且", "还有"];
 
@@ -107,7 +111,6 @@ pub fn sentences(line: &str) -> impl Iterator<Item = &str> {
 
 /// Splits "fix the menu, and never touch the generated files" in two.
 fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
-    static OPENINGS: LazyLock<Vec<&str>> = LazyLock::new(|| NEW_INSTRUCTION.split('|').collect());
     let is_long = sentence.len() > LONG_SENTENCE;
     // What follows a condition or a prohibition may depend on it.
     let is_bound = ["if ", "when", "before ", "after ", "unless ", "once ", "for ", "in "]
@@ -137,10 +140,10 @@ fn split_joints<'a>(sentence: &'a str, emit: &mut impl FnMut(&'a str)) {
             continue;
         }
         let instructs = is_next_point
-            || OPENINGS.iter().any(|&word| starts_with(after, word) && !(word == "use " && joint != ", and "));
+            || NEW_INSTRUCTION.iter().any(|&word| starts_with(after, word) && !(word == "use " && joint != ", and "));
         let is_weak = matches!(joint, ", " | " and " | "，" | ",");
         let is_long_unspaced = c != ' ' && is_long && at >= start + 45 && after.starts_with(is_unspaced);
-        let continues_rule = joint == ", " && OPENINGS.iter().any(|word| starts_with(&sentence[start..], word));
+        let continues_rule = joint == ", " && NEW_INSTRUCTION.iter().any(|word| starts_with(&sentence[start..], word));
         if after.len() >= 12 && !is_bound && !continues_rule && (instructs || is_long && !is_weak || is_long_unspaced) {
             emit(&sentence[start..at]);
             start = at + joint.len();

@@ -130,7 +130,7 @@ impl RuleFinder {
         let is_ignored = |text: &str| {
             !self.ignored.is_empty() && self.ignored.iter().any(|phrase| text.to_lowercase().contains(phrase))
         };
-        let mut clauses = clauses::cut(prompt);
+        let clauses = clauses::cut(prompt);
         // People state rules in short prompts; long ones specify a task.
         let setting = 2.2 - 2.0 * (clauses.len().min(12) as f32).ln();
         let judge = |clause: clauses::Clause| {
@@ -143,7 +143,7 @@ impl RuleFinder {
             })
         };
         // Past this many it is a paste, however it is laid out.
-        clauses.drain(..).take(200).filter_map(judge).collect()
+        clauses.into_iter().take(200).filter_map(judge).collect()
     }
 }
 

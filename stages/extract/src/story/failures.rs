@@ -2,7 +2,7 @@
 
 use super::format::{Command, Failure, Turn};
 use super::steps::{changed, commands};
-use crate::checks;
+use crate::checks::{self, Check, Purpose};
 use crate::shell;
 use stillroom_model::text::one_line;
 use stillroom_model::{Outcome, Status};
@@ -20,31 +20,30 @@ impl Command {
             .map_or_else(|| self.command.clone(), |check| check.command)
     }
 
-    /// Whether this run shows that the command which `failed`, with that essence, works now.
-    fn resolves(&self, failed: &Command, essence: &str) -> bool {
+    /// The checks that this run shows to pass, each under its purpose; or the whole line, if it is no check and succeeded.
+    fn successes(&self) -> Vec<(Option<Purpose>, String)> {
         let &Self { status, exit_code, .. } = self;
-        let outcome = Outcome { status, exit_code, output: self.output.clone(), ..Outcome::default() };
-        let passed = |check: &checks::Check| {
-            if Some(check.purpose) == self.purpose { self.passed } else { check.passed(&outcome) }
-        };
-        match self.purpose {
-            None => status == Status::Ok && self.command == essence,
-            Some(_) => checks::checks(&shell::steps(&self.command)).iter().any(|check| {
-                Some(check.purpose) == failed.purpose
-                    && passed(check) == Some(true)
-                    && (check.command == essence || covers(&check.command, essence))
-            }),
+        if self.purpose.is_none() {
+            return Vec::from_iter((status == Status::Ok).then(|| (None, self.command.clone())));
         }
+        let outcome = Outcome { status, exit_code, output: self.output.clone(), ..Outcome::default() };
+        let passed =
+            |check: &Check| if Some(check.purpose) == self.purpose { self.passed } else { check.passed(&outcome) };
+        let found = checks::checks(&shell::steps(&self.command)).into_iter();
+        found.filter(|check| passed(check) == Some(true)).map(|check| (Some(check.purpose), check.command)).collect()
     }
 }
 
 pub fn failures(turns: &[Turn]) -> Vec<Failure> {
     let (mut failures, mut open): (Vec<Failure>, Vec<(String, &Command, usize)>) = (Vec::new(), Vec::new());
     for (turn, command) in commands(turns) {
-        let may_resolve = |failed: &Command| failed.purpose.is_some() == command.purpose.is_some();
-        for (_, failed, index) in
-            open.extract_if(.., |(essence, failed, _)| may_resolve(failed) && command.resolves(failed, essence))
-        {
+        let successes = if open.is_empty() { Vec::new() } else { command.successes() };
+        let is_resolved = |failed: &Command, essence: &str| {
+            successes.iter().any(|(purpose, ran)| {
+                *purpose == failed.purpose && (ran == essence || purpose.is_some() && covers(ran, essence))
+            })
+        };
+        for (_, failed, index) in open.extract_if(.., |(essence, failed, _)| is_resolved(failed, essence)) {
             (failures[index].resolved_in, failures[index].fixed_by) =
                 (Some(turn), changed(turns, failed.step, command.step));
         }
