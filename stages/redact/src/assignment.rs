@@ -107,8 +107,9 @@ fn literal(text: &str) -> Option<(&str, usize)> {
         let line = inside.split('\n').next()?;
         let closing = line.match_indices(quote).find(|(at, _)| !line[..*at].ends_with('\\'));
         let value = closing.map_or_else(|| line.split(' ').next().unwrap_or(line), |(at, _)| &line[..at]);
-        let is_joined =
-            value.starts_with('+') && (!looks_random(value) || is_prose(value[1..].trim_end_matches([')', ',', ';'])));
+        // In `f("secret: "+name)`, what looked like an opening quote closes the label.
+        let is_argument = |name: &str| name.trim_end_matches([',', ';']).strip_suffix(')').is_some_and(is_prose);
+        let is_joined = value.strip_prefix('+').is_some_and(|name| !looks_random(value) || is_argument(name));
         return (!value.starts_with([' ', ',', ')']) && !is_joined).then_some((value, quote.len()));
     }
     let mut value = text.split(|c: char| c.is_whitespace() || "\"'`\\;<，。".contains(c)).next()?;
@@ -131,7 +132,14 @@ fn is_code(value: &str, following: &str) -> bool {
     let is_random = name.split(['.', '_', ':']).any(|part| part.len() >= 16 && looks_random(part));
     (is_call || is_member || is_argument) && !is_random
         || value.starts_with(['&', '*', '!', '-', '/', '|', '>'])
-            && (!looks_random(value) || value.contains(['[', '(']))
+            && (!looks_random(value) || is_indexed_name(&value[1..]))
+}
+
+/// Such as `parts[0]` or `self.read(2)`, as opposed to a password that happens to hold a bracket.
+fn is_indexed_name(text: &str) -> bool {
+    text.split_once(['[', '(']).is_some_and(|(name, _)| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || b"_.".contains(&byte))
+    })
 }
 
 fn names_a_secret(value: &str) -> bool {
